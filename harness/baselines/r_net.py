@@ -1,5 +1,7 @@
 """R-NET (Wang et al. 2017). Its attention is by dot products, so that it runs for all words at once."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -17,6 +19,7 @@ class RNet(nn.Module):
         self.self_matching = _GatedAttention(2 * width, width, cell)
         self.question_pooling = nn.Sequential(nn.Linear(encoded, width), nn.Tanh(), nn.Linear(width, 1))
         self.pointer = _Pointer(2 * width, encoded, width)
+        self.standardise = _Standardise()
 
     def forward(
         self, context: Tensor, question: Tensor, context_spelled: Tensor, question_spelled: Tensor, spellings: Tensor
@@ -24,12 +27,30 @@ class RNet(nn.Module):
         in_context, in_question = context != PADDING, question != PADDING
         passage = self._encoded(self.embedding(context, context_spelled, spellings), in_context)
         query = self._encoded(self.embedding(question, question_spelled, spellings), in_question)
-        passage = self.question_matching(passage, in_context, query, in_question)
-        passage = self.self_matching(passage, in_context, passage, in_context)
+        passage = self.standardise(self.question_matching(passage, in_context, query, in_question), in_context)
+        passage = self.standardise(self.self_matching(passage, in_context, passage, in_context), in_context)
         return self.pointer(passage, in_context, attended(self.question_pooling(query).mT, in_question, query)[:, 0])
 
     def _encoded(self, words: Tensor, mask: Tensor) -> Tensor:
-        return torch.cat(self.encoder.each_layer(words, mask), -1)
+        return self.standardise(torch.cat(self.encoder.each_layer(words, mask), -1), mask)
+
+
+class _Standardise(nn.Module):
+    """Each feature over a text's words. Without it, the stacked layers saturate and every word looks the same."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.enabled = nn.Buffer(torch.ones(()))
+        self.register_load_state_dict_pre_hook(_off_in_format_1)
+
+    def forward(self, words: Tensor, mask: Tensor) -> Tensor:
+        shares = (mask / mask.sum(1, keepdim=True))[:, None]
+        centred = words - shares @ words
+        return centred * (shares @ centred.square() + 1e-3).rsqrt() if self.enabled else words
+
+
+def _off_in_format_1(module: nn.Module, weights: dict[str, Tensor], prefix: str, *_: Any) -> None:
+    weights.setdefault(f"{prefix}enabled", torch.zeros(()))
 
 
 class _GatedAttention(nn.Module):
