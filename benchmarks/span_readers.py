@@ -19,7 +19,6 @@ from qa_cli.run_summary import describe_run
 from qa_corpus.building.settings import BuildSettings
 
 TEST_ARTICLES = 4
-SCORED = 300
 
 
 def build(articles_in: dict[str, list[Any]], out: Path) -> Path:
@@ -57,7 +56,7 @@ def unseen(articles: list[Any], words: int, model: str, out: Path, settings: dic
     )
     print(run_training(model, data=data, out=out / "model", **settings)["n_train"], "training questions")
     for name, system in {"run": str(out / "model"), "random": "baseline:random"}.items():
-        print(describe_run(run_evaluation(system, data=data, limit=SCORED, out=out / name)))
+        print(describe_run(run_evaluation(system, data=data, out=out / name)))
     print("F1 less a random span's:", with_difference(compare_runs(out / "run", out / "random")))
 
 
