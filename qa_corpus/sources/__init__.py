@@ -35,7 +35,7 @@ def _read_file(path: Path) -> Source:
 def _read_study_guides(file: SourceFile) -> Source:
     if file.suffix in DELIMITED:
         return read_question_table(delimited_rows(file.text, file.path), file.path)
-    if file.suffix == ".json" and not _is_list_of_rows(file.document):
+    if file.suffix == ".json" and not file.is_json_lines and not _is_list_of_rows(file.document):
         return read_thesis_json(file.document, file.path)
     return read_question_table([object_row(value, place) for value, place in file.records], file.path)
 

@@ -19,6 +19,8 @@ DELIMITED = (".csv", ".tsv", ".txt")
 SUFFIXES = (".json", *JSON_LINES, *DELIMITED, ".parquet")
 
 _JSON_OBJECT = re.compile(r'\s*\{\s*"')
+_OBJECT_ON_EACH_LINE = re.compile(r"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{")
+_ARRAY_OF_OBJECTS = re.compile(r"\s*\[\s*\{")
 _RACE_LEVELS = {"high", "middle"}
 
 
@@ -56,13 +58,20 @@ class SourceFile:
         return parse_json(self.text, self.path)
 
     @cached_property
+    def is_json_lines(self) -> bool:
+        """`datasets` writes lines to a .json file, and pandas an array to a .jsonl one."""
+        if self.suffix == ".json":
+            return bool(_OBJECT_ON_EACH_LINE.match(self.text))
+        return self.suffix in JSON_LINES and not _ARRAY_OF_OBJECTS.match(self.text)
+
+    @cached_property
     def records(self) -> list[tuple[Any, Place]]:
         """The file's JSON values or Parquet rows. A delimited table has none."""
         if self.suffix == ".parquet":
             return self._numbered(_parquet_rows(self.data, self.path), "row")
-        if self.suffix in JSON_LINES:
+        if self.is_json_lines:
             return [(parse_json(line, self.path, number), self.at(f"line {number}")) for number, line in self.lines()]
-        if self.suffix == ".json" or (self.suffix == ".txt" and _JSON_OBJECT.match(self.text)):
+        if self.suffix in (".json", *JSON_LINES) or (self.suffix == ".txt" and _JSON_OBJECT.match(self.text)):
             return self._numbered(self.document if isinstance(self.document, list) else [self.document], "item")
         return []
 

@@ -21,6 +21,7 @@ EXPECTED = [
     ("The Lamp", "One", "Who swims, and why?", ("Mara", "Tobias; to live", "Zoë"), 1),
     ("The Lamp", "Two", 'Is the "tower" green?', ("True", "False"), 0),
 ]
+OBJECTS = [dict(zip(["title", "section", "question", "options", "label"], row, strict=True)) for row in EXPECTED]
 
 
 def table(rows=ROWS, header=HEADER, **dialect):
@@ -58,10 +59,10 @@ SAME_TABLE = {
     "text.csv": answered("tobias; to live", "TRUE"),
     "from-zero.csv": answered("1", "0"),
     "from-one.csv": answered("2.0", "1.0", column="answer_number"),
-    "lines.jsonl": "\n\n".join(
-        json.dumps({"title": title, "section": section, "question": text, "options": options, "label": label})
-        for title, section, text, options, label in EXPECTED
-    ),
+    "lines.jsonl": "\n\n".join(map(json.dumps, OBJECTS)),
+    "lines.json": "\r\n".join(map(json.dumps, OBJECTS)),
+    "array.json": json.dumps(OBJECTS),
+    "array.jsonl": json.dumps(OBJECTS, indent=2),
 }
 
 
