@@ -2,13 +2,15 @@
 
 import logging
 import time
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+
+from transformers.utils.logging import set_tqdm_hook
 
 from harness.data import questions_hash, rows_hash, sample_over_works
 from harness.models import LoadedModel
@@ -35,6 +37,16 @@ Saver = Callable[[Any, Path], None]
 def save_transformer(model: LoadedModel, network: Any, folder: Path) -> None:
     network.save_pretrained(folder)
     model.tokenizer.save_pretrained(folder)
+
+
+@contextmanager
+def _without_saving_bars() -> Iterator[None]:
+    """transformers draws a bar for each checkpoint, through the middle of ours."""
+    earlier = set_tqdm_hook(lambda bar, arguments, options: bar(*arguments, **options | {"disable": True}))
+    try:
+        yield
+    finally:
+        set_tqdm_hook(earlier)
 
 
 @dataclass(frozen=True)
@@ -77,6 +89,7 @@ class Job:
         described = self._described(model, usable, data) | {"guessing_loss": guessing_loss(data.train)}
         return trainer, described, partial(save_transformer, model)
 
+    @_without_saving_bars()
     def _train_seed(self, seed: int, record: Record) -> Record:
         checkpoints = self.folder / "checkpoints" / f"seed-{seed}"
         trainer, described, save = self._start(seed, checkpoints)
