@@ -22,11 +22,12 @@ def compare_runs(first: str | Path, second: str | Path, *, intersection: bool = 
     task = TASKS[_shared_task(*runs)]
     ours, theirs = _shared_predictions(*runs, intersection)
     credit = {each["id"]: (task.credit(each), task.credit(theirs[each["id"]])) for each in ours}
+    one_system = all(each == theirs[each["id"]] for each in ours)
 
     def compared(members: Sequence[Prediction]) -> Comparison:
         ones, others = zip(*(credit[each["id"]] for each in members), strict=True)
         gains = [one - other for one, other in zip(ones, others, strict=True)]
-        difference = paired_difference(gains, [each["work_id"] for each in members])
+        difference = paired_difference(gains, [each["work_id"] for each in members], one_system=one_system)
         return difference | {"first": fmean(ones), "second": fmean(others), "n": len(members)}
 
     breakdown: dict[str, dict[str, Comparison]] = {}

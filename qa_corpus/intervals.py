@@ -30,7 +30,9 @@ def mean_interval(values: Sequence[float], works: Sequence[str]) -> list[float] 
     return [max(0.0, min(low, mean - margin)), min(1.0, max(high, mean + margin))]
 
 
-def paired_difference(differences: Sequence[float], works: Sequence[str]) -> dict[str, float | None]:
+def paired_difference(
+    differences: Sequence[float], works: Sequence[str], *, one_system: bool = False
+) -> dict[str, float | None]:
     """The mean of one system's credit less another's, its 95% interval and two-sided p-value. None for one work."""
     mean = float(np.mean(differences))
     if len(set(works)) < 2:
@@ -39,6 +41,9 @@ def paired_difference(differences: Sequence[float], works: Sequence[str]) -> dic
     # Never surer than McNemar's test, which takes the questions to be independent.
     independent = float(np.sqrt(np.mean(np.square(differences)) / len(differences)))
     margin = max(float(special.stdtrit(freedom, 0.975)) * error, _Z * independent)
+    if not (independent or one_system):
+        # Two systems that agreed on every question may yet differ on as large a share as Wilson's bound allows.
+        margin = _wilson(0, 0, len(differences))[1]
     tails = [special.stdtr(freedom, -abs(mean) / error) if error else 0, special.ndtr(-abs(mean) / (independent or 1))]
     return {
         "difference": mean,

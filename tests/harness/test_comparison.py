@@ -58,6 +58,14 @@ def test_the_interval_and_the_p_value_agree(pairs):
         assert (found["p"], found["low"]) == pytest.approx((reversed_["p"], -reversed_["high"]))
 
 
+def test_agreeing_on_a_few_questions_is_no_proof_of_equality():
+    assert paired_difference([0] * 5, list("aabbc")) == pytest.approx(
+        {"difference": 0, "low": -0.434, "high": 0.434, "p": 1}, abs=1e-3
+    )
+    assert paired_difference([0] * 1000, list("ab") * 500)["high"] < 0.004
+    assert paired_difference([0] * 5, list("aabbc"), one_system=True)["high"] == 0
+
+
 def test_controls_are_added_without_scoring_the_questions_again(cli, sample_build, monkeypatch):
     options = {"data": sample_build, "config": "chunked", "split": "all"}
     plain = run_evaluation("baseline:overlap", out="run", controls="reordered", **options)
