@@ -19,6 +19,8 @@ from scraping.library import Library
 logger = logging.getLogger(__name__)
 
 _VOLUME_BREAK = "\n\n\n"
+# A source can ask for hundreds of books, and a line for each would bury every other warning.
+_MISSING_BOOKS_NAMED = 5
 _FAILURES: dict[type[InputError], str] = {MissingBookError: "missing", DownloadError: "not downloaded"}
 
 
@@ -31,13 +33,17 @@ class _Plan:
 
 def link_books(corpus: Corpus, library: Library, carried: Sequence[CarriedBook]) -> None:
     pins = pins_of(corpus.works, library.overrides) if library.is_given else {}
+    missing = 0
     for work in corpus.works:
         own = [book for book in carried if book.work_id == work.id]
         plan = _pinned(*pins[work.id]) if work.id in pins else _search(work, library, own)
-        link = _carry_out(work, plan, partial(_fetch, library, own), corpus.drops)
+        link = _carry_out(work, plan, partial(_fetch, library, own), corpus.drops, missing < _MISSING_BOOKS_NAMED)
         corpus.links.append(link)
+        missing += link.status == "missing"
         if link.status in ("unsure", "not found") and work.title and (library.is_given or own):
             corpus.drops.add("book", link.status, _place(work))
+    if missing > _MISSING_BOOKS_NAMED:
+        logger.warning("In all, %d books are missing. A build's links.json names each.", missing)
     _report_the_rest(corpus, library)
 
 
@@ -61,14 +67,15 @@ def _fetch(library: Library, own: list[CarriedBook], edition: Edition) -> Copy:
     return library.fetch(edition)
 
 
-def _carry_out(work: Work, plan: _Plan, fetch: Callable[[Edition], Copy], drops: Drops) -> Link:
+def _carry_out(work: Work, plan: _Plan, fetch: Callable[[Edition], Copy], drops: Drops, name_if_missing: bool) -> Link:
     link = _link_of(work, plan)
     try:
         copies = [fetch(edition) for edition in plan.choice.editions]
     except InputError as error:
         status = _FAILURES.get(type(error), "unusable")
         drops.add("book", status, _place(work, link.gutenberg_ids))
-        logger.warning("No book for %r: %s", work.title, error)
+        if name_if_missing or status != "missing":
+            logger.warning("No book for %r: %s", work.title, error)
         return replace(link, status=status)
     if not copies:
         return link

@@ -116,6 +116,14 @@ def test_missing_and_oversized_books_are_named_and_counted(caplog):
     assert "72.txt is missing" in caplog.text
 
 
+def test_many_missing_books_do_not_bury_a_damaged_one(caplog):
+    write("books/99.txt", b"")
+    corpus = gather(*((f"Tale {number}", "Ada Quill", str(number)) for number in [*range(70, 90), 99]), books="books")
+    assert corpus.drops.counts() == {"book": {"missing": 20, "unusable": 1}}
+    assert caplog.text.count(".txt is missing") == 5
+    assert "20 books are missing" in caplog.text and "99.txt" in caplog.text
+
+
 def test_a_damaged_copy_gives_way_to_another():
     write("books/71-0.txt", b"")
     write("books/71.txt", release())
