@@ -67,4 +67,5 @@ def _log_to_stderr() -> None:
     for package in ["qa_corpus", "scraping", "harness", "qa_cli"]:
         logger = logging.getLogger(package)
         logger.handlers, logger.propagate = [handler], False
-        logger.setLevel(logging.INFO)
+        # Of several processes, the first tells what they all do.
+        logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.WARNING)

@@ -106,7 +106,9 @@ def test_two_processes_resume_after_a_kill_and_agree_with_one(tiny, sample_build
     assert subprocess.run(command, capture_output=True, timeout=300).returncode
     saved = set(Path("scored-1-1").read_text().split())
     monkeypatch.setenv("DIES", "none")
-    two = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True, timeout=300).stdout)
+    finished = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert finished.returncode == 0 and finished.stderr.count("scorer, because") == 1, finished.stderr
+    two = json.loads(finished.stdout)
     first, second = (set(Path(f"scored-none-{rank}").read_text().split()) for rank in "01")
     assert saved and first and second and not (first & second or saved & (first | second))
     one = run_evaluation(tiny("llama"), data=sample_build, config="paragraph", device="cpu")
