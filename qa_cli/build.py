@@ -1,5 +1,6 @@
 """`sparknotes-qa build`."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
@@ -15,6 +16,8 @@ from qa_corpus.splits import SPLITS
 from scraping.book_sources import BookSources
 
 DEFAULT_FOLDER = Path("sparknotes_qa")
+
+logger = logging.getLogger(__name__)
 
 
 def build(
@@ -89,6 +92,7 @@ def write_build(
     from gutenberg_qa import GutenbergQA
     from qa_corpus.building.dataset import configurations, write_dataset
     from qa_corpus.building.folder import check_replaceable
+    from qa_corpus.building.manifest import read_manifest
     from scraping.gathering import gather_corpus
     from sparknotes_qa import OpenQA, SparknotesQA
 
@@ -96,8 +100,12 @@ def write_build(
     # Slips are refused before any source is read or downloaded.
     needs_books = GutenbergQA in configurations(builders, configs).values()
     check_replaceable(out)
+    earlier = (read_manifest(out) or {}).get("configs", {})
     corpus = gather_corpus(sources, (books or BookSources()) if needs_books else None)
-    return write_dataset(builders, configs, corpus, settings, out)
+    manifest = write_dataset(builders, configs, corpus, settings, out)
+    if gone := [name for name in earlier if name not in manifest["configs"]]:
+        logger.warning("This replaces a build that also had %s. To keep two builds, use --out.", ", ".join(gone))
+    return manifest
 
 
 def _describe(manifest: dict[str, Any], out: Path) -> str:

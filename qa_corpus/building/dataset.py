@@ -79,7 +79,9 @@ def _usable(builders: list[CorpusBuilder], corpus: Corpus, all_required: bool) -
     if not usable or (all_required and usable != builders):
         empty = next(builder for builder in builders if builder not in usable)
         reasons = Drops(corpus.drops.items + lacking[empty]).counts().get("question", {})
-        listed = ", ".join(f"{reason} ({count:,})" for reason, count in reasons.items()) or "the sources have none"
+        if not reasons:
+            raise InputError("The sources hold no question. Add one that does, such as a table or saved quiz pages.")
+        listed = ", ".join(f"{reason} ({count:,})" for reason, count in reasons.items())
         raise InputError(f"No question can be used for {empty.config.name!r}: {listed}. {empty.config.description}")
     return {builder: lacking[builder] for builder in usable}
 

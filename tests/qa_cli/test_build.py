@@ -111,6 +111,16 @@ def test_only_a_build_of_ours_is_replaced(cli):
     assert snapshot("mine") == {"manifest.json": b"{}"}
 
 
+def test_a_narrower_build_names_the_configurations_that_it_removes(cli):
+    assert "replaces" not in cli("build", "--config", "summary", "--config", "paragraph").err
+    assert "a build that also had paragraph." in cli("build", "--config", "summary").err
+    assert "replaces" not in cli("build", "--config", "summary", "--config", "paragraph").err
+
+
+def test_summaries_alone_are_said_to_lack_questions(cli):
+    assert "hold no question" in cli("build", write_sections(section(qa_list=[]))).err
+
+
 def test_a_build_from_a_later_release_is_left_alone(cli):
     write("later/manifest.json", json.dumps({"format": "sparknotes-qa dataset", "format_version": 99}))
     assert "format version 99" in cli("build", "--out", "later").err
