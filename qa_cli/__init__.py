@@ -14,6 +14,7 @@ from qa_cli.crawl import crawl
 from qa_cli.evaluate import evaluate
 from qa_cli.export import export
 from qa_cli.leaderboard import leaderboard
+from qa_cli.printing import is_first_process
 from qa_cli.push import fingerprint, push, verify
 from qa_cli.report import report
 from qa_cli.retrieval import retrieval
@@ -67,5 +68,4 @@ def _log_to_stderr() -> None:
     for package in ["qa_corpus", "scraping", "harness", "qa_cli"]:
         logger = logging.getLogger(package)
         logger.handlers, logger.propagate = [handler], False
-        # Of several processes, the first tells what they all do.
-        logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.WARNING)
+        logger.setLevel(logging.INFO if is_first_process() else logging.WARNING)

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 from dataclasses import fields
 from pathlib import Path
 from typing import Annotated
@@ -11,6 +10,7 @@ from typer import Argument, BadParameter, Context, Option
 
 from qa_cli import flags
 from qa_cli.build import DEFAULT_FOLDER, write_build
+from qa_cli.printing import is_first_process
 from qa_cli.run_summary import describe_run
 from qa_corpus.building.settings import BuildSettings
 
@@ -83,7 +83,7 @@ def evaluate(
     settings |= {"config": config, "split": split, "scorer": scorer, "limit": limit, "out": out, "revision": revision}
     settings["controls"] = controls or control or False
     results = run_evaluation(model, data=data or default_data(), **settings)
-    if os.environ.get("RANK", "0") == "0":  # A launcher's other processes have the same results.
+    if is_first_process():
         print(json.dumps(results, indent=2) if as_json else describe_run(results))
 
 

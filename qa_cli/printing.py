@@ -1,5 +1,6 @@
 """Tables and figures for the terminal."""
 
+import os
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -28,3 +29,8 @@ def counted(count: int, noun: str) -> str:
 def printable(text: str) -> str:
     """A file's control characters would be commands to the terminal."""
     return "".join(character for character in text if character.isprintable() or character == "\n")
+
+
+def is_first_process() -> bool:
+    """A launcher's processes all have the same to say, so only the first says it."""
+    return os.environ.get("RANK", "0") == "0"

@@ -1,7 +1,6 @@
 """`sparknotes-qa train`."""
 
 import json
-import os
 from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,7 +9,7 @@ from typer import Argument, Context, Option
 
 from qa_cli import flags
 from qa_cli.evaluate import default_data
-from qa_cli.printing import aligned, counted, with_interval
+from qa_cli.printing import aligned, counted, is_first_process, with_interval
 
 _Number = int | None
 _CLASSIC = "a classic reader: baseline:memory-network, :attentive-reader, :bidaf, :r-net or :r-net-lstm"
@@ -57,7 +56,7 @@ def train(
     settings |= {"config": config, "preset": preset, "seed": seed or 0, "limit": limit, "revision": revision}
     record = run_training(model, out=out, data=data or default_data(), **settings)
     # Launchers number their processes, and only the first reports.
-    if os.environ.get("RANK", "0") == "0":
+    if is_first_process():
         print(json.dumps(record, indent=2) if as_json else _describe(record))
 
 
