@@ -12,9 +12,10 @@ import torch
 from transformers import PrinterCallback, Trainer, TrainerCallback
 from transformers.trainer_utils import EvalLoopOutput
 
+from harness.models.batching import in_groups_by_length
 from harness.models.loading import LoadedModel
 from harness.models.placement import without_cudnn_attention
-from harness.scorers.pairs import PairScorer, choice_logit
+from harness.scorers.pairs import PairScorer, choice_logit, finish_first_token_only
 from harness.tasks.metrics import ChoiceAccuracy, compute
 from harness.training.collapse import REMEDIES, has_collapsed
 from harness.training.heads import with_adapters
@@ -37,10 +38,15 @@ class _SlotTrainer(Trainer):
 
     def compute_loss(self, model: Any, inputs: dict[str, Any], return_outputs: bool = False, **_: Any) -> Any:
         pairs = {name: tensor for name, tensor in inputs.items() if name not in {"slots", "labels"}}
-        logits = choice_logit(model, pairs) if self._chooses else model(**pairs).logits
+        # On a CPU, padding costs as much as text. Wrapped for several processes, a network may be called only once.
+        is_grouped = self.args.device.type == "cpu" and self.args.world_size == 1
+        logits = in_groups_by_length(partial(self._logits, model), pairs) if is_grouped else self._logits(model, pairs)
         scores = logits.flatten().float()[inputs["slots"]].masked_fill(inputs["slots"] == NO_SLOT, -math.inf)
         loss = torch.nn.functional.cross_entropy(scores, inputs["labels"])
         return (loss, {"predictions": scores.argmax(-1)}) if return_outputs else loss
+
+    def _logits(self, model: Any, pairs: dict[str, torch.Tensor]) -> torch.Tensor:
+        return choice_logit(model, pairs) if self._chooses else model(**pairs).logits
 
 
 class ScoringTrainer(Trainer):
@@ -123,6 +129,7 @@ def train(trainer: Any, checkpoints: Path) -> Any:
 
 def make_trainer(model: LoadedModel, data: TrainingData, settings: TrainingSettings, arguments: Any) -> Any:
     scorer = PairScorer(model, choice_logit)
+    finish_first_token_only(model.network)
     fit = Fitter((item.example.question for item in data.train + data.validation), scorer, settings.overflow)
     return assembled(
         partial(_SlotTrainer, not data.labels),

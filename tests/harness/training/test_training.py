@@ -7,10 +7,13 @@ from pathlib import Path
 import pytest
 import torch
 from datasets import Dataset
+from hypothesis import given
+from hypothesis import strategies as st
 from safetensors.torch import load_file
 from transformers import AutoModelForMultipleChoice, AutoModelForSequenceClassification, Trainer
 
 from harness import run_evaluation, run_training
+from harness.models.batching import in_groups_by_length, padded, padding_mask
 from harness.questions import Question
 from harness.runs.folder import locked
 from harness.scorers.pairs import PairScorer, choice_logit
@@ -216,3 +219,29 @@ def test_a_folder_in_use_is_left_whole(tiny):
     with locked(Path("busy")), pytest.raises(InputError, match="Another run is writing"):
         run_training(tiny("encoder"), out="busy", **QUICK)
     assert snapshot("model") == before
+
+
+@given(st.lists(st.integers(1, 500), min_size=1, max_size=24))
+def test_groups_by_length_give_each_row_its_own_output_and_skip_most_padding(lengths):
+    rows, cpu, read = [[place + 1] * length for place, length in enumerate(lengths)], torch.device("cpu"), []
+
+    def network(inputs):
+        read.append(inputs["input_ids"].numel())
+        return (inputs["input_ids"] * inputs["attention_mask"]).sum(dim=1)
+
+    outputs = in_groups_by_length(
+        network, {"input_ids": padded(rows, cpu, 7), "attention_mask": padding_mask(rows, cpu)}
+    )
+    assert outputs.tolist() == list(map(sum, rows))
+    assert sum(read) <= sum(lengths) + 80 * (len(lengths) - len(read))
+
+
+def test_groups_by_length_leave_the_gradient_as_it_was(tiny):
+    network = AutoModelForSequenceClassification.from_pretrained(tiny("nli")).eval()
+    rows, cpu = [[5, 6], [7] * 100, [8, 9, 10], [6]], torch.device("cpu")
+    inputs = {"input_ids": padded(rows, cpu), "attention_mask": padding_mask(rows, cpu)}
+    whole, grouped = (
+        torch.autograd.grad(logits[:, 0] @ torch.arange(4.0), network.get_input_embeddings().weight)[0]
+        for logits in [network(**inputs).logits, in_groups_by_length(lambda part: network(**part).logits, inputs)]
+    )
+    assert whole.abs().sum() > 0 and torch.allclose(whole, grouped, atol=1e-6)
