@@ -1,10 +1,8 @@
 """A causal model on 7,000 tokens of a real book and 40 of its questions, beside its peers. Each has its own process."""
 
 import re
-import resource
 import socket
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -19,7 +17,7 @@ import numpy as np
 import requests
 import torch
 import typer
-from measuring import processor
+from measuring import own_peak_gigabytes, processor
 from transformers import AutoTokenizer
 
 from harness.models.requests import Request
@@ -80,7 +78,7 @@ def _timed(run: contestants.Contestant, questions: list[Question]) -> Timing:
     scores = run(questions, 1)
     seconds, ends = time.perf_counter() - started, np.cumsum([len(each.options) for each in questions])
     choices = None if scores is None else [int(each.argmax()) for each in np.split(scores, ends[:-1])]
-    return Timing(seconds, _peak(), choices)
+    return Timing(seconds, own_peak_gigabytes(), choices)
 
 
 def _ours(questions: list[Question], dtype: str) -> Timing:
@@ -112,7 +110,7 @@ def _generating(questions: list[Question]) -> Timing:
     started = time.perf_counter()
     list(scorer.stream([questions], lambda question: (question, False)))
     remark = f"{sum(read):,} tokens read in all, for replies of up to {_WRITTEN_TOKENS}"
-    return Timing(time.perf_counter() - started, _peak(), remark=remark)
+    return Timing(time.perf_counter() - started, own_peak_gigabytes(), remark=remark)
 
 
 def _llama_cpp(questions: list[Question], gguf: Path) -> Timing:
@@ -157,10 +155,6 @@ def _is_up(url: str) -> bool:
     with suppress(requests.ConnectionError):
         return requests.get(f"{url}/health", timeout=10).ok
     return False
-
-
-def _peak() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
 
 
 if __name__ == "__main__":

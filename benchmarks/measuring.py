@@ -1,8 +1,9 @@
-"""Time and peak memory of one `sparknotes-qa` command."""
+"""Time and peak memory, of one `sparknotes-qa` command or of this process, and the name of the processor."""
 
 import os
 import platform
 import re
+import resource
 import subprocess
 import sys
 import time
@@ -25,7 +26,15 @@ def measure(*arguments: object) -> Cost:
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit("The command failed.")
-    return Cost(time.perf_counter() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9)
+    return Cost(time.perf_counter() - started, _gigabytes(usage))
+
+
+def own_peak_gigabytes() -> float:
+    return _gigabytes(resource.getrusage(resource.RUSAGE_SELF))
+
+
+def _gigabytes(usage: resource.struct_rusage) -> float:
+    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
 
 
 def processor() -> str:

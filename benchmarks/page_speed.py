@@ -1,13 +1,12 @@
 """Times reading many saved pages: copies of one real section page under new titles, a quarter of them as quizzes."""
 
 import json
-import resource
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import typer
+from measuring import own_peak_gigabytes
 
 from qa_corpus.sources.sample import SAMPLE_FOLDER
 from scraping.gathering import gather_corpus
@@ -23,12 +22,10 @@ def main(section_page: Path, pages: int = 15_000) -> None:
         wall, cpu = time.perf_counter(), time.process_time()
         corpus = gather_corpus(scratch)
         wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    peak = own_peak_gigabytes()
     sections = [section for work in corpus.works for section in work.sections if section.paragraphs]
     questions = sum(len(section.questions) for section in sections)
-    print(
-        f"{len(sizes):,} pages, {sum(sizes) / 1e9:.2f} GB: {wall:.1f} s ({cpu:.1f} s of CPU), peak {peak / 1e9:.2f} GB"
-    )
+    print(f"{len(sizes):,} pages, {sum(sizes) / 1e9:.2f} GB: {wall:.1f} s ({cpu:.1f} s of CPU), peak {peak:.2f} GB")
     print(f"{len(corpus.works):,} works, {len(sections):,} summaries, {questions:,} questions with a summary")
     print(f"Left out: {corpus.drops.counts()}")
 

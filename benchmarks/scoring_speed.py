@@ -1,9 +1,6 @@
 """Times each kind of scorer beside its peer and its limit, in turns. Each has a process, so memory is its own."""
 
-import platform
 import random
-import resource
-import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
@@ -15,6 +12,7 @@ import contestants
 import numpy as np
 import torch
 import typer
+from measuring import own_peak_gigabytes, processor
 
 from harness.models.cpu_advice import quick_types
 from harness.questions import Question
@@ -53,10 +51,8 @@ def main(
     dtype: Annotated[list[str] | None, typer.Option(help="Our types beside float32. Default: int8.")] = None,
     compared: Annotated[int, typer.Option(help="Questions on which their predictions are set beside float32's.")] = 50,
 ) -> None:
-    listed: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
-    cpu = listed.get("cpu_name") or platform.processor()
     quick = ", ".join(sorted(quick_types() or [])) or "no narrow type"
-    print(f"{cpu}, {torch.get_num_threads()} threads, with instructions for {quick}")
+    print(f"{processor()}, {torch.get_num_threads()} threads, with instructions for {quick}")
     for name in case or CASES:
         with ExitStack() as stack:
             _report(
@@ -134,8 +130,7 @@ def _time(role: str, case: Case, questions: list[Question], batch_size: int) -> 
     run = _contestant(role, case)
     started = time.perf_counter()
     scores = run(questions, batch_size)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Timing(time.perf_counter() - started, peak / 1e9, scores)
+    return Timing(time.perf_counter() - started, own_peak_gigabytes(), scores)
 
 
 def _test_questions(data: str, case: Case) -> list[Question]:

@@ -6,11 +6,11 @@ import torch
 from torch import Tensor, nn
 
 from harness.baselines.classic import ReaderConfig
-from harness.baselines.layers import PADDING, BothWays, SpanLogits, WordsAndLetters, attended, masked, with_marks
+from harness.baselines.layers import BothWays, SpanLogits, SpanReader, WordsAndLetters, attended, masked, with_marks
 from harness.baselines.matching import MARKS
 
 
-class Bidaf(nn.Module):
+class Bidaf(SpanReader):
     def __init__(self, config: ReaderConfig, width: int, dropout: float = 0.2, **embedding: Any) -> None:
         super().__init__()
         self.embedding = WordsAndLetters(config, **embedding)
@@ -21,19 +21,7 @@ class Bidaf(nn.Module):
         self.end_modelling = BothWays(2 * width, width, dropout=dropout)
         self.start, self.end = nn.Linear(10 * width, 1), nn.Linear(10 * width, 1)
 
-    def forward(
-        self,
-        context: Tensor,
-        question: Tensor,
-        context_spelled: Tensor,
-        question_spelled: Tensor,
-        spellings: Tensor,
-        context_marks: Tensor | None = None,
-        question_marks: Tensor | None = None,
-    ) -> SpanLogits:
-        in_context, in_question = context != PADDING, question != PADDING
-        passage = self._encoded(self.embedding(context, context_spelled, spellings), context_marks, in_context)
-        query = self._encoded(self.embedding(question, question_spelled, spellings), question_marks, in_question)
+    def _spans(self, passage: Tensor, query: Tensor, in_context: Tensor, in_question: Tensor) -> SpanLogits:
         flow = self._flow(passage, query, in_context, in_question)
         modelled = self.modelling(flow, in_context)
         starts = self.start(torch.cat([flow, modelled], -1))

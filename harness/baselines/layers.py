@@ -1,5 +1,6 @@
 """Parts that the classic readers share. None lets padding reach a real position."""
 
+from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import torch
@@ -102,3 +103,30 @@ class BothWays(nn.Module):
 
 def _at(values: Tensor, places: Tensor) -> Tensor:
     return values.gather(1, places.expand_as(values))
+
+
+class SpanReader(nn.Module, ABC):
+    """Encodes a context and a question in the same way, and then marks the answer's span."""
+
+    embedding: WordsAndLetters
+
+    def forward(
+        self,
+        context: Tensor,
+        question: Tensor,
+        context_spelled: Tensor,
+        question_spelled: Tensor,
+        spellings: Tensor,
+        context_marks: Tensor | None = None,
+        question_marks: Tensor | None = None,
+    ) -> SpanLogits:
+        in_context, in_question = context != PADDING, question != PADDING
+        passage = self._encoded(self.embedding(context, context_spelled, spellings), context_marks, in_context)
+        query = self._encoded(self.embedding(question, question_spelled, spellings), question_marks, in_question)
+        return self._spans(passage, query, in_context, in_question)
+
+    @abstractmethod
+    def _encoded(self, words: Tensor, marks: Tensor | None, mask: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def _spans(self, passage: Tensor, query: Tensor, in_context: Tensor, in_question: Tensor) -> SpanLogits: ...

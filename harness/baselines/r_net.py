@@ -6,11 +6,11 @@ import torch
 from torch import Tensor, nn
 
 from harness.baselines.classic import ReaderConfig
-from harness.baselines.layers import PADDING, BothWays, SpanLogits, WordsAndLetters, attended, with_marks
+from harness.baselines.layers import BothWays, SpanLogits, SpanReader, WordsAndLetters, attended, with_marks
 from harness.baselines.matching import MARKS
 
 
-class RNet(nn.Module):
+class RNet(SpanReader):
     def __init__(
         self, config: ReaderConfig, cell: str, layers: int, width: int, dropout: float = 0.2, **embedding: Any
     ) -> None:
@@ -24,19 +24,7 @@ class RNet(nn.Module):
         self.pointer = _Pointer(2 * width, encoded, width)
         self.standardise = _Standardise()
 
-    def forward(
-        self,
-        context: Tensor,
-        question: Tensor,
-        context_spelled: Tensor,
-        question_spelled: Tensor,
-        spellings: Tensor,
-        context_marks: Tensor | None = None,
-        question_marks: Tensor | None = None,
-    ) -> SpanLogits:
-        in_context, in_question = context != PADDING, question != PADDING
-        passage = self._encoded(self.embedding(context, context_spelled, spellings), context_marks, in_context)
-        query = self._encoded(self.embedding(question, question_spelled, spellings), question_marks, in_question)
+    def _spans(self, passage: Tensor, query: Tensor, in_context: Tensor, in_question: Tensor) -> SpanLogits:
         passage = self.standardise(self.question_matching(passage, in_context, query, in_question), in_context)
         passage = self.standardise(self.self_matching(passage, in_context, passage, in_context), in_context)
         return self.pointer(passage, in_context, attended(self.question_pooling(query).mT, in_question, query)[:, 0])
