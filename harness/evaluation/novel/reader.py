@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import log_softmax
 
-from harness.evaluation.best_passages import retrieved_spans
+from harness.evaluation.best_passages import best_spans
+from harness.evaluation.fitting import require_room
 from harness.evaluation.novel.recipe import Reading, Recipe
 from harness.evaluation.scoring import checked_scores
 from harness.outputs import Scored
@@ -18,7 +19,7 @@ from harness.questions import Question
 from harness.scorers.protocol import Fit, Scorer
 from harness.tasks.option_references import depends_on_order
 from qa_corpus.english.spans import Span, count_words
-from qa_corpus.retrieval.learned import BookIndex, Learned, PassageScores
+from qa_corpus.retrieval.learned import BookIndex, PassageScores
 from qa_corpus.retrieval.selection import best_first, joined
 
 # A kill loses no more than these. A book that the model reads whole is never parted, so that it is read once.
@@ -84,7 +85,8 @@ class NovelReader(Scorer):
         book = _book(question.context)
         spans = book.chosen(found, reading)
         if not self._model.fits(shown := book.showing(whole, spans)):
-            spans = retrieved_spans(whole, self._model, reading.words, Learned())
+            require_room(whole, self._model)
+            spans = best_spans(whole, found.overall, self._model, reading.words)
             shown = book.showing(whole, spans)
         return _Prompt(shown, rotation, spans)
 

@@ -7,6 +7,7 @@ import pytest
 
 import qa_corpus
 from harness import run_evaluation
+from harness.evaluation.best_passages import retrieved_spans
 from harness.evaluation.novel import system
 from harness.evaluation.novel.reader import NovelReader
 from harness.evaluation.novel.recipe import ADAPTER_FOLDER, FOLDER, Reading, Recipe, shipped_recipe
@@ -17,6 +18,7 @@ from harness.questions import Question
 from harness.runs.folder import read_run
 from harness.scorers.protocol import Scorer
 from qa_corpus import InputError
+from qa_corpus.retrieval.learned import Learned
 from tests.long_books import BOOKS
 from tests.loopback import says
 from tests.support import predictions
@@ -137,6 +139,14 @@ def test_another_model_gets_as_many_passages_as_fit(tiny, sample_build):
         return sum(end - start for start, end in predictions(results)[0]["context_spans"])
 
     assert characters_read(1000) > 2 * characters_read(300)
+
+
+def test_a_model_that_cannot_read_the_book_gets_the_learned_retrievers_best_passages():
+    model = Watching(lambda *_: 0.0)
+    model.fits = lambda question: len(question.context) < 600
+    spans = answer(model, ASKED, Reading(None)).context_spans
+    assert spans == list(map(list, retrieved_spans(ASKED, model, retriever=Learned())))
+    assert "bucket" in model.seen[0].context
 
 
 def test_a_served_model_reads_the_passages(server, sample_build):
