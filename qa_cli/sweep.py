@@ -39,12 +39,17 @@ def sweep(
         list[str] | None,
         Option(
             metavar="NAME",
-            help="A configuration to score. Repeat it for several. Default: the dataset's own, which is gutenberg "
-            "for classics and summary for the sample.",
+            help="A configuration to score. Repeat it for several. MODEL=NAME gives one model its own, in place of "
+            "the others. Default: the dataset's own, which is gutenberg for classics and summary for the sample.",
         ),
     ] = None,
     max_length: Annotated[
-        list[int] | None, Option(metavar="N", help="The most tokens in one input. Repeat it for several lengths.")
+        list[str] | None,
+        Option(
+            metavar="N",
+            help="The most tokens in one input. Repeat it for several lengths. MODEL=N gives one model its own, in "
+            "place of the others.",
+        ),
     ] = None,
     dry_run: Annotated[
         bool,

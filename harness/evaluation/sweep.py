@@ -5,7 +5,6 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from itertools import product
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -17,6 +16,7 @@ from harness.evaluation.plan import Plan, checked_settings, plan_run
 from harness.evaluation.replacing import refuse_to_replace
 from harness.evaluation.rescoring import scores_of
 from harness.evaluation.run import carry_out, count_requests, has_controls, slug
+from harness.evaluation.sweep_cells import Cell, cells_by_model
 from harness.evaluation.workers import Workers
 from harness.runs.folder import Journal, finished_run, read_run
 from harness.runs.results import Results
@@ -28,9 +28,6 @@ from qa_corpus.support.hashing import hash_value
 
 logger = logging.getLogger(__name__)
 
-Cell = dict[str, Any]
-"""`model`, `config`, `max_length` and `status`, and then its `run_folder` and figures, or its `error`."""
-
 _TOTALLED = ("requests", "prompt_tokens", "price")
 
 
@@ -40,7 +37,7 @@ def run_sweep(
     data: str | Path,
     out: Path,
     configs: Sequence[str] = (),
-    max_lengths: Sequence[int] = (),
+    max_lengths: Sequence[int | str] = (),
     split: str = "test",
     scorer: str | None = None,
     limit: int | None = None,
@@ -52,26 +49,26 @@ def run_sweep(
     **settings: Any,
 ) -> dict[str, Any]:
     """Returns the `cells`, and how many `failed`. A dry run also has the totals of an endpoint's requests."""
-    if max_lengths and settings.get("overflow") == "around-section" and settings.get("shortest_length") is None:
-        settings["shortest_length"] = min(max_lengths)
-    lengths: Sequence[int | None] = sorted(set(max_lengths)) or [None]
+    grid = cells_by_model(models, configs, max_lengths)
+    planned = [cell for own in grid.values() for cell in own]
+    shortest = min((cell["max_length"] for cell in planned if cell["max_length"] is not None), default=None)
+    if settings.get("overflow") == "around-section" and settings.get("shortest_length") is None:
+        settings["shortest_length"] = shortest
     # With the shortest, so that a length that no cell could have is refused at once.
-    shared = checked_settings(settings | {"max_length": lengths[0]}, retriever, prompt)
+    shared = checked_settings(settings | {"max_length": shortest}, retriever, prompt)
     require_positive(limit=limit)
     if shared.reader and NOVEL_READER not in models:
         raise InputError(f"--reader is for {NOVEL_READER}. Leave it out, or add {NOVEL_READER} to the models.")
-    if shared.max_tokens_total and len(models) * len(lengths) * max(1, len(configs)) > 1:
+    if shared.max_tokens_total and len(planned) > 1:
         logger.warning("--max-tokens-total limits each cell, not the whole sweep. --dry-run counts the total.")
     if (out := out.expanduser()).exists() and not out.is_dir():
         raise InputError(f"{out} is a file. Give --out a folder.")
     sweep = _Sweep(cache(partial(open_rows, data, split=split)), out, limit, dry_run, overwrite)
-    names: Sequence[str | None] = list(dict.fromkeys(configs)) or [None]
-    models, cells = list(dict.fromkeys(models)), list[Cell]()
-    for model in models:
+    cells: list[Cell] = []
+    for model, own in grid.items():
         kept = _kept(model, shared, scorer, revision, retriever)
-        for max_length, config in product(lengths, names):
-            cell: Cell = {"model": model, "config": config, "max_length": max_length}
-            logger.info("Cell %d of %d: %s", len(cells) + 1, len(models) * len(lengths) * len(names), cell_name(cell))
+        for cell in own:
+            logger.info("Cell %d of %d: %s", len(cells) + 1, len(planned), cell_name(cell))
             cells.append(sweep.attempt(cell, kept))
         del kept
         gc.collect()  # Before the next model's weights are loaded.

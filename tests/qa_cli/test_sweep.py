@@ -100,3 +100,30 @@ def test_a_dry_run_counts_the_requests_that_remain_and_writes_nothing(sweep, ser
 def test_a_flag_that_would_be_dropped_is_refused(cli, command, flag, remedy):
     outcome = cli(command, "baseline:random", flag, 1, f"{flag}=2")
     assert (outcome.status, f"{flag} is given 2 times" in outcome.err, remedy in outcome.err) == (2, True, True)
+
+
+def test_one_model_may_have_its_own_configuration_and_length(sweep):
+    own = ["--config", "mine.py:answer=again", "--max-length", "baseline:longest = 300"]
+    outcome, cells = sweep("baseline:overlap", "baseline:longest", "mine.py:answer", "--config", "books", *own)
+    expected = [
+        ("baseline:overlap", "books", None),
+        ("baseline:longest", "books", 300),
+        ("mine.py:answer", "again", None),
+    ]
+    assert (outcome.status, [(cell["model"], cell["config"], cell["max_length"]) for cell in cells]) == (0, expected)
+    results = [read_run(cell["run_folder"]).results for cell in cells]
+    assert [(each.config, each.settings.get("max_length")) for each in results] == [each[1:] for each in expected]
+
+
+@pytest.mark.parametrize(
+    ("flag", "value", "cause"),
+    [
+        ("--config", "baseline:overlp=books", "baseline:overlp is not in this sweep"),
+        ("--config", "baseline:overlap=", "lacks its value"),
+        ("--max-length", "baseline:overlap=4k", "a whole number"),
+        ("--max-length", "baseline:overlap=0", "--max-length"),
+    ],
+)
+def test_a_slip_in_one_models_own_flag_is_refused_before_any_cell(sweep, flag, value, cause):
+    outcome, _ = sweep("baseline:overlap", flag, value)
+    assert outcome.status and cause in outcome.err and not Path("runs").exists()
