@@ -1,37 +1,30 @@
 """Makes the weights of `reader:novel` again, and measures what each of its parts adds.
 
-DATA is a default build of `classics`. The adapter learns from the training works, and all else is chosen on the
-validation works. Scores are kept in `--work`, so a killed run goes on.
+DATA is a default build of `classics`. All choices are made on its validation works. Scores are kept in `--work`, so a
+killed run goes on.
 """
 
-import json
-import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache, lru_cache
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import typer
 from measuring import measure, processor
-from safetensors.torch import load_file, save_file
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-import sparknotes_qa
-from harness import run_training
 from harness.evaluation.novel.reader import NovelReader
-from harness.evaluation.novel.recipe import ADAPTER_FOLDER, FOLDER, RECIPE_FILE, Reading, Recipe, shipped_recipe
+from harness.evaluation.novel.recipe import RECIPE_FILE, Recipe, shipped_recipe
 from harness.evaluation.novel.system import MOST_TOKENS
 from harness.evaluation.systems import System, find_system
-from harness.questions import Example
+from harness.questions import Example, Question
 from harness.runs.folder import Run, read_run
-from harness.runs.training_record import RECORD_NAME
-from harness.scorers.protocol import Scorer
 from harness.settings import ScoringSettings
+from harness.tasks.option_references import depends_on_order
 from harness.tasks.rows import choice_examples, open_rows, rows_hash, sample_over_works
 from qa_corpus.retrieval.learned import Learned
 from qa_corpus.support.hashing import hash_value
@@ -39,39 +32,38 @@ from qa_corpus.support.intervals import mean_interval, paired_difference
 
 app = typer.Typer(add_completion=False)
 
-BASE, LARGE, NLI = "google/flan-t5-base", "google/flan-t5-large", "cross-encoder/nli-deberta-v3-base"
-ONE_READING = Reading(240)
-# None costs more than about 650 words, which keeps 100 questions under ten minutes on two cores.
-CHOICES = {
-    "240 words": [ONE_READING],
-    "400 words": [Reading(400)],
-    "600 words": [Reading(600)],
-    "240 words, in two orders of the options": [ONE_READING, Reading(240, rotation=2)],
-    "240 words, and the next 240": [ONE_READING, Reading(240, skip=240, rotation=2)],
-    "120 and 400 words": [Reading(120, rotation=2), Reading(400)],
-    "60, 120 and 240 words": [Reading(60, rotation=1), Reading(120, rotation=2), ONE_READING],
-}
-_TRAINING: dict[str, Any] = {
-    "lora": 2,
-    "epochs": 2,
-    "batch_size": 16,
-    "learning_rate": 1e-3,
-    "max_length": 640,
-    "save_steps": 1000,
-}
-_KEPT_OF_RECORD = ("format", "format_version", "scorer", "seen")
+BASE, LARGE = "google/flan-t5-base", "google/flan-t5-large"
+WORDS = 240
 _GROUP = 64
 _TIMED_WORDS, _TIMED_QUESTIONS = 150_000, 100
 
-Work = Annotated[Path, typer.Option(help="A folder for the adapter's training and the scores.")]
+Work = Annotated[Path, typer.Option(help="A folder for the scores.")]
 Limit = Annotated[int | None, typer.Option(help="Use a seeded sample of this many questions.")]
+
+
+class Reading(NamedTuple):
+    model: str
+    scorer: str | None = None
+    rotation: int = 0
+    """The options move up by this many places, since a model favours some letters."""
+
+
+EXTRAS = {
+    "order": Reading(LARGE, rotation=2),
+    "likelihood": Reading(BASE, "likelihood"),
+    "entailment": Reading("cross-encoder/nli-deberta-v3-xsmall", "nli"),
+    "causal": Reading("HuggingFaceTB/SmolLM2-1.7B-Instruct", "letters"),
+}
 
 
 class Fitted(NamedTuple):
     weights: np.ndarray
-    loss: float
-    accuracy: float
-    """With `loss`, of each work's questions under the weights of the other works."""
+    losses: np.ndarray
+    right: np.ndarray
+    """With `losses`, for each question, under the weights that the other works give."""
+
+    def __str__(self) -> str:
+        return f"accuracy {self.right.mean():.3f}, loss {self.losses.mean():.3f}, weights {self.weights.round(2)}"
 
 
 @dataclass(frozen=True)
@@ -84,82 +76,54 @@ class Split:
     def examples(self) -> list[Example]:
         return _examples(self.data, self.name, self.limit)
 
-    def parts(self, model: str, reading: Reading, scorer: str | None = None) -> np.ndarray:
+    def parts(self, reading: Reading) -> np.ndarray:
         """Questions × options × 2: the reading's log probabilities, and the retriever's."""
-        system, examples = _system(model, scorer), self.examples()
-        key = [system.weights_hash, system.scorer, reading, Learned().weights_hash, rows_hash(examples)]
+        system, examples = _system(reading.model, reading.scorer), self.examples()
+        key = [system.weights_hash, system.scorer, WORDS, reading.rotation, Learned().weights_hash, rows_hash(examples)]
         path = self.work / f"{hash_value(key)[:20]}.npy"
         if not path.exists():
-            recipe = Recipe(model=model, has_adapter=False, readings=[reading], reading_weight=1, support_weight=0)
-            reader, questions = NovelReader(_loaded(model, scorer), recipe), [each.question for each in examples]
-            found = [each for at in range(0, len(questions), _GROUP) for each in reader.parts(questions[at:][:_GROUP])]
+            recipe = Recipe(model=reading.model, words=WORDS, reading_weight=1, support_weight=0)
+            reader, questions = NovelReader(system.load(), recipe), [each.question for each in examples]
             self.work.mkdir(parents=True, exist_ok=True)
-            np.save(path, _padded([np.stack([each.readings[0], each.support], axis=1) for each in found]))
+            np.save(path, _padded(_read(reader, questions, reading.rotation)))
         return np.load(path)
-
-    def mean_parts(self, model: str, readings: Sequence[Reading]) -> np.ndarray:
-        return np.mean([self.parts(model, reading) for reading in readings], axis=0)
 
     def fit(self, parts: np.ndarray) -> Fitted:
         labels = np.array([each.label for each in self.examples()])
         works, held_out = np.array([each.work_id for each in self.examples()]), np.zeros(parts.shape[:2])
         for work in set(works):
             held_out[works == work] = parts[works == work] @ _weights(parts[works != work], labels[works != work])
-        return Fitted(_weights(parts, labels), _loss(held_out, labels), float(np.mean(held_out.argmax(1) == labels)))
+        return Fitted(_weights(parts, labels), _losses(held_out, labels), 1.0 * (held_out.argmax(1) == labels))
 
 
 @app.command()
-def adapter(work: Work = Path("novel-reader"), model: str = LARGE, limit: Limit = None) -> str:
-    """The first step of `fit`: train a LoRA adapter on the learned retriever's passages, and keep it in bfloat16."""
-    rows, trained, kept = work / "passages", work / "trained", work / ADAPTER_FOLDER
-    if not rows.exists():
-        sparknotes_qa.build(
-            "classics", out=rows, configs=["gutenberg_passages"], retriever="learned", budget=ONE_READING.words
-        )
-    if not kept.exists():
-        record = run_training(model, data=rows, config="gutenberg_passages", out=trained, limit=limit, **_TRAINING)
-        weights = {name: each.bfloat16() for name, each in load_file(trained / "adapter_model.safetensors").items()}
-        kept.mkdir()
-        save_file(weights, kept / "adapter_model.safetensors", {"format": "pt"})
-        shutil.copy(trained / "adapter_config.json", kept)
-        (kept / RECORD_NAME).write_text(json.dumps({name: record[name] for name in _KEPT_OF_RECORD}) + "\n")
-    return str(kept)
+def fit(data: str, work: Work = Path("novel-reader"), model: str = LARGE, limit: Limit = None) -> None:
+    """Fit the two weights of the sum on the validation works, and write them into the package."""
+    validation = Split(data, "validation", work, limit)
+    print(found := validation.fit(validation.parts(Reading(model))))
+    reading_weight, support_weight = found.weights.round(3).tolist()
+    recipe = Recipe(model=model, words=WORDS, reading_weight=reading_weight, support_weight=support_weight)
+    RECIPE_FILE.write_text(recipe.model_dump_json() + "\n")
 
 
 @app.command()
-def fit(
+def extras(
     data: str,
+    names: Annotated[list[str], typer.Argument(help=f"Any of {', '.join(EXTRAS)}.")],
     work: Work = Path("novel-reader"),
-    model: str = LARGE,
     limit: Limit = None,
-    quick: Annotated[bool, typer.Option("--quick", help="For a CPU: no adapter, and one reading.")] = False,
 ) -> None:
-    """Choose the recipe with the least loss on the validation works, and write it into the package."""
-    validation, fits = Split(data, "validation", work, limit), {}
-    for reader in [model] if quick else [model, adapter(work, model, limit)]:
-        for name, readings in list(CHOICES.items())[: 1 if quick else None]:
-            fits[reader, name] = found = validation.fit(validation.mean_parts(reader, readings))
-            print(f"{Path(reader).name}, {name}: loss {found.loss:.3f}, accuracy {found.accuracy:.3f}", flush=True)
-    reader, name = min(fits, key=lambda choice: fits[choice].loss)
-    weights = dict(zip(["reading_weight", "support_weight"], fits[reader, name].weights.round(3).tolist(), strict=True))
-    recipe = Recipe(model=model, has_adapter=reader != model, readings=CHOICES[name], **weights)
-    (FOLDER / RECIPE_FILE).write_text(recipe.model_dump_json() + "\n")
-    shutil.rmtree(FOLDER / ADAPTER_FOLDER, ignore_errors=True)
-    if recipe.has_adapter:
-        shutil.copytree(reader, FOLDER / ADAPTER_FOLDER)
-    print(recipe)
-
-
-@app.command()
-def extras(data: str, work: Work = Path("novel-reader"), limit: Limit = None) -> None:
-    """What a further score would add to the shipped recipe, on the validation works."""
-    validation, recipe = Split(data, "validation", work, limit), shipped_recipe()
-    shipped = validation.mean_parts(_reading_model(recipe), recipe.readings)
-    further = {"the option's own words": (recipe.model, "likelihood"), "entailment": (NLI, "nli")}
-    print("shipped", validation.fit(shipped), flush=True)
-    for name, (model, scorer) in further.items():
-        more = validation.parts(model, ONE_READING, scorer)[..., :1]
-        print(f"with {name}", validation.fit(np.concatenate([shipped, more], axis=2)), flush=True)
+    """What a further score would add to the shipped sum, on the validation works."""
+    validation = Split(data, "validation", work, limit)
+    shipped = validation.parts(Reading(shipped_recipe().model))
+    labels, works = zip(*((each.label, each.work_id) for each in validation.examples()), strict=True)
+    print(f"shipped: {(before := validation.fit(shipped))}; alone {np.mean(shipped[..., 0].argmax(1) == labels):.3f}")
+    for name in names:
+        more = validation.parts(EXTRAS[name])[..., :1]
+        after = validation.fit(np.concatenate([shipped, more], axis=2))
+        print(f"with {name}: {after}; alone {np.mean(more[..., 0].argmax(1) == labels):.3f}")
+        print(f"  accuracy: {paired_difference((after.right - before.right).tolist(), works)}")
+        print(f"  loss: {paired_difference((after.losses - before.losses).tolist(), works)}", flush=True)
 
 
 @app.command()
@@ -175,22 +139,17 @@ def parts(baseline: Path, reader: Path, work: Work = Path("novel-reader"), limit
 
     steps = {
         f"{BASE} on gutenberg_passages": chosen_in(first),
-        "the learned retriever's passages": asked.parts(BASE, ONE_READING)[..., 0].argmax(1),
-        "the retriever's own score": (asked.parts(BASE, ONE_READING) @ weights).argmax(1),
+        "the learned retriever's passages": asked.parts(Reading(BASE))[..., 0].argmax(1),
+        "the retriever's own score": (asked.parts(Reading(BASE)) @ weights).argmax(1),
+        recipe.model: chosen_in(last),
     }
-    larger = {recipe.model: (recipe.model, [ONE_READING])}
-    larger |= {"the adapter": (_reading_model(recipe), [ONE_READING])} if recipe.has_adapter else {}
-    larger |= {"the readings": (_reading_model(recipe), recipe.readings)} if recipe.readings != [ONE_READING] else {}
-    *earlier, shipped = larger
-    steps |= {name: (asked.mean_parts(*larger[name]) @ weights).argmax(1) for name in earlier}
-    steps[shipped] = chosen_in(last)
     labels, works = [each.label for each in examples], [each.work_id for each in examples]
     right = [(chosen == labels).astype(float) for chosen in steps.values()]
     for name, own, above in zip(steps, right, [right[0], *right], strict=False):
         interval, change = mean_interval(own.tolist(), works), paired_difference((own - above).tolist(), works)
         print(f"{name}: {own.mean():.3f} {np.round(interval or [], 3)}, {change}", flush=True)
     print(f"in all: {paired_difference((right[-1] - right[0]).tolist(), works)}")
-    print(f"the retriever's score alone: {np.mean(asked.parts(BASE, ONE_READING)[..., 1].argmax(1) == labels):.3f}")
+    print(f"the retriever's score alone: {np.mean(asked.parts(Reading(BASE))[..., 1].argmax(1) == labels):.3f}")
 
 
 @app.command()
@@ -206,8 +165,17 @@ def speed(data: str, dtype: str = "auto") -> None:
     print(f"{processor()}: {books[work].title}, {words[work]:,} words, {_TIMED_QUESTIONS} questions, {cost}")
 
 
-def _reading_model(recipe: Recipe) -> str:
-    return str(FOLDER / ADAPTER_FOLDER) if recipe.has_adapter else recipe.model
+def _read(reader: NovelReader, questions: list[Question], rotation: int) -> list[np.ndarray]:
+    """Options that name others, such as "Both A and B", stay where they are."""
+    shifts = [0 if depends_on_order(each.options) else rotation % len(each.options) for each in questions]
+    asked = [
+        replace(each, options=each.options[at:] + each.options[:at]) for each, at in zip(questions, shifts, strict=True)
+    ]
+    found = [each for at in range(0, len(asked), _GROUP) for each in reader.parts(asked[at:][:_GROUP])]
+    return [
+        np.roll(np.stack([each.reading, each.support], axis=1), at, axis=0)
+        for each, at in zip(found, shifts, strict=True)
+    ]
 
 
 @cache
@@ -217,12 +185,7 @@ def _examples(data: str, split: str, limit: int | None) -> list[Example]:
 
 @cache
 def _system(model: str, scorer: str | None) -> System:
-    return find_system(model, scorer, None, ScoringSettings(max_length=None if model == NLI else MOST_TOKENS))
-
-
-@lru_cache(1)
-def _loaded(model: str, scorer: str | None) -> Scorer:
-    return _system(model, scorer).load()
+    return find_system(model, scorer, None, ScoringSettings(max_length=None if scorer == "nli" else MOST_TOKENS))
 
 
 def _padded(rows: list[np.ndarray]) -> np.ndarray:
@@ -233,11 +196,13 @@ def _padded(rows: list[np.ndarray]) -> np.ndarray:
 
 def _weights(parts: np.ndarray, labels: np.ndarray) -> np.ndarray:
     count = parts.shape[-1]
-    return minimize(lambda weights: _loss(parts @ weights, labels), np.full(count, 0.5), bounds=[(0, 5)] * count).x
+    return minimize(
+        lambda weights: _losses(parts @ weights, labels).mean(), np.full(count, 0.5), bounds=[(0, 5)] * count
+    ).x
 
 
-def _loss(scores: np.ndarray, labels: np.ndarray) -> float:
-    return float(-log_softmax(scores, axis=1)[np.arange(len(labels)), labels].mean())
+def _losses(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return -log_softmax(scores, axis=1)[np.arange(len(labels)), labels]
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +11,11 @@ from scipy.special import log_softmax
 
 from harness.evaluation.best_passages import best_spans
 from harness.evaluation.fitting import require_room
-from harness.evaluation.novel.recipe import Reading, Recipe
+from harness.evaluation.novel.recipe import Recipe
 from harness.evaluation.scoring import checked_scores
 from harness.outputs import Scored
 from harness.questions import Question
 from harness.scorers.protocol import Fit, Scorer
-from harness.tasks.option_references import depends_on_order
 from qa_corpus.english.spans import Span, count_words
 from qa_corpus.retrieval.learned import BookIndex, PassageScores
 from qa_corpus.retrieval.selection import best_first, joined
@@ -27,11 +25,11 @@ _GROUP_QUESTIONS = 16
 
 
 class Parts(NamedTuple):
-    readings: np.ndarray
-    """Readings × options: log probabilities."""
+    """For each option, its log probability by the model and by the retriever, and the passages that the model read."""
+
+    reading: np.ndarray
     support: np.ndarray
     spans: list[Span]
-    """What all of the readings showed."""
 
 
 class NovelReader(Scorer):
@@ -39,7 +37,7 @@ class NovelReader(Scorer):
         self._model, self._recipe = model, recipe
         self.capabilities = replace(model.capabilities, answers_in_words=False, logit_scale=1.0)
         self.prompts, self.untrained = model.prompts, model.untrained
-        self._fills_window = any(reading.words is None for reading in recipe.readings)
+        self._fills_window = recipe.words is None
         self.max_length = model.max_length if self._fills_window else None
 
     def fits(self, question: Question) -> bool:
@@ -62,36 +60,25 @@ class NovelReader(Scorer):
         }
 
     def parts(self, questions: Sequence[Question]) -> list[Parts]:
-        readings, prepared = self._recipe.readings, []
-        for question in questions:
-            found = _book(question.context).search(question.text, question.options)
-            prepared.append((found.support, [self._prepared(question, found, reading) for reading in readings]))
-        # With little or no text, readings are alike.
-        distinct = list(dict.fromkeys(each.question for _, prompts in prepared for each in prompts))
-        scores = dict(zip(distinct, checked_scores(self._model, distinct) if distinct else [], strict=True))
+        prompts = list(map(self._prompt, questions))
+        scores = checked_scores(self._model, [each.question for each in prompts]) if prompts else []
         scale = self._model.capabilities.logit_scale
         return [
-            Parts(
-                _among_options([scale * np.roll(scores[each.question], each.rotation) for each in prompts]),
-                support,
-                joined(question.context, (span for each in prompts for span in each.spans)),
-            )
-            for question, (support, prompts) in zip(questions, prepared, strict=True)
+            Parts(_among_options(scale * np.array(own)), each.support, each.spans)
+            for each, own in zip(prompts, scores, strict=True)
         ]
 
-    def _prepared(self, question: Question, found: PassageScores, reading: Reading) -> "_Prompt":
-        rotation = 0 if depends_on_order(question.options) else reading.rotation % len(question.options)
-        whole = replace(question, options=question.options[rotation:] + question.options[:rotation])
-        book = _book(question.context)
-        spans = book.chosen(found, reading)
-        if not self._model.fits(shown := book.showing(whole, spans)):
-            require_room(whole, self._model)
-            spans = best_spans(whole, found.overall, self._model, reading.words)
-            shown = book.showing(whole, spans)
-        return _Prompt(shown, rotation, spans)
+    def _prompt(self, question: Question) -> "_Prompt":
+        book, words = _book(question.context), self._recipe.words
+        found = book.search(question.text, question.options)
+        spans = book.chosen(found, words)
+        if not self._model.fits(book.showing(question, spans)):
+            require_room(question, self._model)
+            spans = best_spans(question, found.overall, self._model, words)
+        return _Prompt(book.showing(question, spans), found.support, spans)
 
     def _summed(self, question: Question, parts: Parts) -> Scored:
-        total = self._recipe.reading_weight * parts.readings.mean(axis=0) + self._recipe.support_weight * parts.support
+        total = self._recipe.reading_weight * parts.reading + self._recipe.support_weight * parts.support
         is_cut = parts.spans != [(0, len(question.context))]
         return Scored(
             _among_options(total).tolist(), is_cut, context_spans=list(map(list, parts.spans)) if is_cut else None
@@ -105,7 +92,7 @@ def _among_options(scores: ArrayLike) -> np.ndarray:
 
 class _Prompt(NamedTuple):
     question: Question
-    rotation: int
+    support: np.ndarray
     spans: list[Span]
 
 
@@ -115,15 +102,12 @@ class _Book(BookIndex):
         self._words = np.array([count_words(text, span) for span in self.spans], int)
         self._whole = [(0, len(text))]
 
-    def chosen(self, found: PassageScores, reading: Reading) -> list[Span]:
-        if reading.words is None or self._words.sum() <= reading.words:
+    def chosen(self, found: PassageScores, words: int | None) -> list[Span]:
+        if words is None or self._words.sum() <= words:
             return self._whole
         order = best_first(found.overall)
-        totals = self._words[order].cumsum()
-        skip = reading.skip if totals[-1] >= reading.skip + reading.words else 0
-        first, last = totals.searchsorted([skip, skip + reading.words], side="right")
-        places = islice(order, first, max(last, first + 1))
-        return joined(self.book.text, (self.spans[place] for place in places))
+        count = max(1, self._words[order].cumsum().searchsorted(words, side="right"))
+        return joined(self.book.text, (self.spans[place] for place in order[:count]))
 
     def showing(self, question: Question, spans: list[Span]) -> Question:
         return question if spans == self._whole else replace(question, context=self.book.context(spans))

@@ -7,7 +7,7 @@ from typing import Any
 
 from harness.evaluation.novel import NAME, RETRIEVER
 from harness.evaluation.novel.reader import NovelReader
-from harness.evaluation.novel.recipe import ADAPTER_FOLDER, FOLDER, Reading, Recipe, shipped_recipe
+from harness.evaluation.novel.recipe import Recipe, shipped_recipe
 from harness.evaluation.systems import FindCheckpoint, System, find_system
 from harness.runs.results import UNKNOWN_WEIGHTS
 from harness.scorers import OPTION_PROMPTS
@@ -20,7 +20,7 @@ from qa_corpus.support.hashing import hash_value
 
 logger = logging.getLogger(__name__)
 
-# Well above any reading's length. T5's positions are relative, so it reads past the 512 tokens that it declares.
+# Well above any prompt's length. T5's positions are relative, so it reads past the 512 tokens that it declares.
 MOST_TOKENS = 2048
 # A server does not say how much its model can read.
 _SERVED_TOKENS = 16_000
@@ -66,13 +66,11 @@ def _novel_system(
             logger.info("The model gets %s tokens of passages. --max-length changes that.", f"{_SERVED_TOKENS:,}")
             plain = replace(plain, max_length=_SERVED_TOKENS)
         model = find_system(settings.reader, scorer, revision, plain, in_words, find)
-        weights, recipe = model.weights_hash, _for_another_model(recipe)
+        recipe = recipe.model_copy(update={"words": None})
     else:
-        own = str(FOLDER / ADAPTER_FOLDER) if recipe.has_adapter else recipe.model
-        name, length = (recipe.model, plain.max_length) if in_words else (own, MOST_TOKENS)
-        model = find_system(name, None, None, replace(plain, max_length=length), in_words, find)
-        # The same for open questions, which use no adapter, so that a table has one row for the reader.
-        weights = model.weights_hash if name == own else find(own, None, plain.trust_remote_code).weights_hash
+        length = plain.max_length if in_words else MOST_TOKENS
+        model = find_system(recipe.model, None, None, replace(plain, max_length=length), in_words, find)
+    weights = model.weights_hash
     parts = [weights, recipe.model_dump(), Learned().weights_hash]
     return replace(
         model,
@@ -81,10 +79,6 @@ def _novel_system(
         weights_hash=weights if weights == UNKNOWN_WEIGHTS else hash_value(parts)[:_HASH_LENGTH],
         load=lambda: _reader(model.load(), recipe, in_words),
     )
-
-
-def _for_another_model(recipe: Recipe) -> Recipe:
-    return recipe.model_copy(update={"readings": [Reading(words=None)]})
 
 
 def _reader(model: Scorer, recipe: Recipe, in_words: bool) -> Scorer:

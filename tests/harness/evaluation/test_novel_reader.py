@@ -10,7 +10,7 @@ from harness import run_evaluation
 from harness.evaluation.best_passages import retrieved_spans
 from harness.evaluation.novel import system
 from harness.evaluation.novel.reader import NovelReader
-from harness.evaluation.novel.recipe import ADAPTER_FOLDER, FOLDER, Reading, Recipe, shipped_recipe
+from harness.evaluation.novel.recipe import Recipe, shipped_recipe
 from harness.evaluation.sweep import run_sweep
 from harness.publishing.report.explanations import score_meaning
 from harness.publishing.tables.writing import table_text
@@ -38,57 +38,42 @@ class Watching(Scorer):
         return [[self._score(question, option) for option in question.options] for question in questions]
 
 
-def recipe_of(*readings, model="", support_weight=0.0):
-    return Recipe(model=model, has_adapter=False, readings=readings, reading_weight=1, support_weight=support_weight)
+def recipe_of(words, model="", support_weight=0.0):
+    return Recipe(model=model, words=words, reading_weight=1, support_weight=support_weight)
 
 
-def answer(model, question, *readings, **weights):
-    return NovelReader(model, recipe_of(*readings, **weights)).answers([question])["q"]
+def answer(model, question, words, **weights):
+    return NovelReader(model, recipe_of(words, **weights)).answers([question])["q"]
 
 
 @pytest.fixture
 def tiny_reader(monkeypatch, tiny):
-    recipe = recipe_of(Reading(60), Reading(60, skip=60, rotation=1), model=str(tiny("t5")), support_weight=0.5)
+    recipe = recipe_of(120, model=str(tiny("t5")), support_weight=0.5)
     monkeypatch.setattr(system, "shipped_recipe", lambda: recipe)
 
 
-def test_scores_return_to_their_options_whatever_order_they_were_read_in():
-    model = Watching(lambda _, option: 3.0 * (option == "Linnet"))
-    scores = answer(model, ASKED, Reading(60, rotation=1), Reading(60, rotation=2)).scores
-    assert [each.options[0] for each in model.seen] == ["Tobin", "Linnet"]
+def test_the_models_scores_become_probabilities():
+    scores = answer(Watching(lambda _, option: 3.0 * (option == "Linnet")), ASKED, 60).scores
     assert np.exp(scores) == pytest.approx(np.exp([0, 0, 3]) / np.exp([0, 0, 3]).sum())
 
 
-def test_orders_cancel_a_liking_for_one_letter():
-    model = Watching(lambda question, option: 5.0 * (option == question.options[0]))
-    scores = answer(model, ASKED, *(Reading(60, rotation=places) for places in range(3))).scores
-    assert np.exp(scores) == pytest.approx([1 / 3] * 3)
-
-
-def test_options_that_name_others_keep_their_order():
-    model, asked = Watching(lambda *_: 0.0), replace(ASKED, options=("Anders", "Tobin", "Both A and B"))
-    answer(model, asked, Reading(60, rotation=1))
-    assert model.seen[0].options == asked.options
-
-
-def test_readings_show_different_passages_and_the_offsets_cover_both():
+def test_the_offsets_are_those_of_the_passages_that_the_model_read():
     model = Watching(lambda *_: 0.0)
-    scored = answer(model, ASKED, Reading(100), Reading(100, skip=100))
+    scored = answer(model, ASKED, 100)
     read = " ".join(ASKED.context[start:end] for start, end in scored.context_spans).split()
-    best, following = (each.context for each in model.seen)
-    assert "bucket" in best and best != following
-    assert scored.truncated and 120 < len(read) <= 200
+    assert "bucket" in model.seen[0].context and set(read) <= set(model.seen[0].context.split())
+    assert scored.truncated and 60 < len(read) <= 100
 
 
 def test_matches_in_the_book_decide_where_the_model_cannot():
     asked = replace(ASKED, text="What is the seasick inspector given?", options=("A trombone", "A bucket", "A walrus"))
-    assert np.argmax(answer(Watching(lambda *_: 0.0), asked, Reading(60), support_weight=1).scores) == 1
+    assert np.argmax(answer(Watching(lambda *_: 0.0), asked, 60, support_weight=1).scores) == 1
 
 
 @pytest.mark.parametrize("context", ["", " ", "Tobin took it."])
-def test_a_short_text_is_read_whole_and_once(context):
+def test_a_short_text_is_read_whole(context):
     model = Watching(lambda *_: 0.0)
-    scored = answer(model, replace(ASKED, context=context), Reading(60), Reading(60, skip=60), support_weight=1)
+    scored = answer(model, replace(ASKED, context=context), 60, support_weight=1)
     assert [each.context for each in model.seen] == [context]
     assert not scored.truncated and np.exp(scored.scores).sum() == pytest.approx(1)
 
@@ -111,7 +96,7 @@ def test_around_a_section_the_offsets_are_those_of_the_passages_in_the_book(tiny
 
 
 def test_an_entailment_pair_keeps_its_one_score():
-    scored = answer(Watching(lambda *_: -2.5), replace(ASKED, options=("Tobin took it.",)), Reading(60))
+    scored = answer(Watching(lambda *_: -2.5), replace(ASKED, options=("Tobin took it.",)), 60)
     assert scored.scores == [-2.5]
 
 
@@ -144,7 +129,7 @@ def test_another_model_gets_as_many_passages_as_fit(tiny, sample_build):
 def test_a_model_that_cannot_read_the_book_gets_the_learned_retrievers_best_passages():
     model = Watching(lambda *_: 0.0)
     model.fits = lambda question: len(question.context) < 600
-    spans = answer(model, ASKED, Reading(None)).context_spans
+    spans = answer(model, ASKED, None).context_spans
     assert spans == list(map(list, retrieved_spans(ASKED, model, retriever=Learned())))
     assert "bucket" in model.seen[0].context
 
@@ -178,7 +163,6 @@ def test_flags_that_do_not_apply_are_refused(sample_build, model, settings, caus
         run_evaluation(model, data=sample_build, config="gutenberg", **settings)
 
 
-def test_the_shipped_weights_are_whole_and_small():
-    recipe, files = shipped_recipe(), [path for path in FOLDER.rglob("*") if path.is_file()]
-    assert (FOLDER / ADAPTER_FOLDER / "adapter_model.safetensors").exists() == recipe.has_adapter
-    assert sum(path.stat().st_size for path in files) < 6 * 2**20
+def test_the_shipped_recipe_counts_both_scores():
+    recipe = shipped_recipe()
+    assert recipe.words and recipe.reading_weight > 0 and recipe.support_weight > 0
