@@ -20,8 +20,8 @@ def cells_by_model(
     names, lengths = _by_model("--config", configs, models), _by_model("--max-length", max_lengths, models)
     grid = {}
     for model in models:
-        own_names = list(dict.fromkeys(names[model] or names[_SHARED]))
-        own_lengths = sorted(set(map(_length, lengths[model] or lengths[_SHARED])))
+        own_names: Sequence[str | None] = list(dict.fromkeys(names[model] or names[_SHARED]))
+        own_lengths: Sequence[int | None] = sorted(set(map(_length, lengths[model] or lengths[_SHARED])))
         pairs = product(own_lengths or [None], own_names or [None])
         grid[model] = [{"model": model, "config": name, "max_length": length} for length, name in pairs]
     return grid
