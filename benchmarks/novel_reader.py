@@ -72,15 +72,16 @@ class Split:
     name: str
     work: Path
     limit: int | None = None
+    dtype: str = "auto"
 
     def examples(self) -> list[Example]:
         return _examples(self.data, self.name, self.limit)
 
     def parts(self, reading: Reading) -> np.ndarray:
         """Questions × options × 2: the reading's log probabilities, and the retriever's."""
-        system, examples = _system(reading.model, reading.scorer), self.examples()
+        system, examples = _system(reading.model, reading.scorer, self.dtype), self.examples()
         key = [system.weights_hash, system.scorer, WORDS, reading.rotation, Learned().weights_hash, rows_hash(examples)]
-        path = self.work / f"{hash_value(key)[:20]}.npy"
+        path = self.work / f"{hash_value([*key, self.dtype])[:20]}.npy"
         if not path.exists():
             recipe = Recipe(model=reading.model, words=WORDS, reading_weight=1, support_weight=0)
             reader, questions = NovelReader(system.load(), recipe), [each.question for each in examples]
@@ -112,9 +113,10 @@ def extras(
     names: Annotated[list[str], typer.Argument(help=f"Any of {', '.join(EXTRAS)}.")],
     work: Work = Path("novel-reader"),
     limit: Limit = None,
+    dtype: str = "auto",
 ) -> None:
     """What a further score would add to the shipped sum, on the validation works."""
-    validation = Split(data, "validation", work, limit)
+    validation = Split(data, "validation", work, limit, dtype)
     shipped = validation.parts(Reading(shipped_recipe().model))
     labels, works = zip(*((each.label, each.work_id) for each in validation.examples()), strict=True)
     print(f"shipped: {(before := validation.fit(shipped))}; alone {np.mean(shipped[..., 0].argmax(1) == labels):.3f}")
@@ -184,8 +186,9 @@ def _examples(data: str, split: str, limit: int | None) -> list[Example]:
 
 
 @cache
-def _system(model: str, scorer: str | None) -> System:
-    return find_system(model, scorer, None, ScoringSettings(max_length=None if scorer == "nli" else MOST_TOKENS))
+def _system(model: str, scorer: str | None, dtype: str) -> System:
+    settings = ScoringSettings(dtype=dtype, max_length=None if scorer == "nli" else MOST_TOKENS)
+    return find_system(model, scorer, None, settings)
 
 
 def _padded(rows: list[np.ndarray]) -> np.ndarray:
