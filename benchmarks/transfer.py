@@ -7,6 +7,7 @@ import argparse
 import gc
 import json
 import logging
+import random
 import shutil
 from pathlib import Path
 from typing import Any
@@ -20,10 +21,13 @@ from qa_corpus.support.hashing import hash_fraction
 
 RECIPES = ["alone", "multi-task"]
 HELD_OUT = 0.1
+MAX_LENGTH = 96
 # Epochs are short, so there are no checkpoints within one.
-SHARED: dict[str, Any] = {"learning_rate": 2e-5, "accumulate": 1, "max_length": 512, "save_steps": 10_000}
-MULTI_TASK_STAGE = {"batch_size": 32, "epochs": 3}
-RTE_STAGE = {"batch_size": 16, "epochs": 4}
+SHARED: dict[str, Any] = {"learning_rate": 2e-5, "accumulate": 1, "max_length": MAX_LENGTH, "save_steps": 10_000}
+MULTI_TASK_STAGE = {"batch_size": 16, "epochs": 3}
+RTE_STAGE = {"batch_size": 16, "epochs": 2}
+# As in the thesis, the classifier's own decision counts, and no threshold is fitted.
+SCORING: dict[str, Any] = {"config": "rte", "max_length": MAX_LENGTH, "threshold": 0}
 TRIAL = {"batch_size": 2, "epochs": 1, "limit": 4}
 
 
@@ -38,6 +42,17 @@ def with_rte_held_out(superglue: Path, out: Path) -> Path:
         own = [row for row in rows if (hash_fraction("held out", row["premise"]) < HELD_OUT) == held_out]
         (out / "RTE" / name).write_text("".join(f"{json.dumps(row)}\n" for row in own))
     return out
+
+
+def thin_multirc(folder: Path) -> None:
+    """Keeps one answer for each passage. Its inputs are the longest, and would take most of a CPU's time."""
+    draw = random.Random(0)
+    for file in sorted(folder.glob("*.jsonl")):
+        rows = [json.loads(line) for line in file.read_bytes().splitlines()]
+        for row in rows:
+            question = draw.choice([each for each in row["passage"]["questions"] if each["answers"]])
+            row["passage"]["questions"] = [question | {"answers": [draw.choice(question["answers"])]}]
+        file.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
 
 
 def trained(model: str | Path, data: Path, out: Path, **settings: Any) -> dict[str, Any]:
@@ -56,15 +71,16 @@ def run_recipe(recipe: str, given: argparse.Namespace) -> None:
     tasks, start = with_rte_held_out(given.superglue, folder / "superglue"), given.model
     sparknotes_qa.build(task_folders(given.superglue)["RTE"] / "val.jsonl", out=folder / "rte", configs="rte")
     if recipe == "multi-task":
+        thin_multirc(tasks / "MultiRC")
         start = folder / "all-tasks"
         record = trained(given.model, tasks, start, **MULTI_TASK_STAGE | trial)
         print(f"{record['config']}: collapsed {record['collapsed']}.", *record["notes"], flush=True)
     for seed in range(given.seeds):
         model = folder / f"seed-{seed}"
         record = trained(start, tasks / "RTE", model, seed=seed, **RTE_STAGE | trial)
-        scoring: dict[str, Any] = {"config": "rte", "limit": trial.get("limit")}
+        scoring: dict[str, Any] = SCORING | {"limit": trial.get("limit")}
         runs = given.out / "runs" / f"{recipe}-{seed}"
-        rte = run_evaluation(model, data=folder / "rte", split="validation", threshold=0, out=runs / "RTE", **scoring)
+        rte = run_evaluation(model, data=folder / "rte", split="validation", out=runs / "RTE", **scoring)
         ours = run_evaluation(model, data=given.quizzes, split=given.split, out=runs / "quizzes", **scoring)
         figures = [figure(ours, metric) for metric in ["f1", "precision", "recall", "accuracy", "question_accuracy"]]
         held_out = f"{record['runs'][0]['accuracy']:.3f}"
@@ -78,7 +94,7 @@ def main() -> None:
     parser.add_argument("quizzes", help="a dataset with the rte configuration")
     parser.add_argument("out", type=Path)
     parser.add_argument("--recipe", choices=RECIPES, action="append")
-    parser.add_argument("--seeds", type=int, default=3, help="of the RTE stage")
+    parser.add_argument("--seeds", type=int, default=1, help="of the RTE stage")
     parser.add_argument("--split", default="test", help="of the quizzes")
     parser.add_argument("--trial", action="store_true", help="a few examples, to see that everything runs")
     given = parser.parse_args()
