@@ -55,9 +55,10 @@ def test_damaged_weights_and_damaged_data_are_named(cli, tiny, sample_build):
     shutil.copytree(tiny("gpt2"), "model")
     write("model/model.safetensors", b"cut")
     assert "Cannot load model" in cli("evaluate", "model", "--data", sample_build).err
-    shutil.copytree(sample_build, "data")
-    write(next(Path("data/summary").glob("test-*")), b"cut")
-    assert "Cannot open the dataset data" in cli("evaluate", "baseline:random", "--data", "data").err
+    # `datasets` caches by the folder's name and card, so a name that another test uses would give its intact rows.
+    shutil.copytree(sample_build, "damaged")
+    write(next(Path("damaged/summary").glob("test-*")), b"cut")
+    assert "Cannot open the dataset damaged" in cli("evaluate", "baseline:random", "--data", "damaged").err
 
 
 def test_the_script_is_the_same_command(sample_build):

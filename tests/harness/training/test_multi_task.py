@@ -48,7 +48,8 @@ def judged(task, outputs, count, right):
 
 def test_each_task_is_reported_and_one_at_chance_is_no_collapse(tiny):
     write_tasks(24)
-    record = run_training(tiny("encoder"), data="glue", out="multi", epochs=6, learning_rate=3e-3, accumulate=1)
+    settings = {"epochs": 12, "learning_rate": 3e-3, "accumulate": 1, "mixed_precision": False}
+    record = run_training(tiny("encoder"), data="glue", out="multi", **settings)
     [run] = record["runs"]
     rte, wsc = run["tasks"].values()
     assert (rte["accuracy"] > 0.8, rte["guessing_accuracy"], rte["learned"]) == (True, 0.5, True)

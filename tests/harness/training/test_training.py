@@ -61,7 +61,8 @@ def _data():
 
 @pytest.mark.parametrize("lora", [None, 4])
 def test_a_learnable_task_is_learned_and_plain_transformers_opens_the_model(tiny, lora):
-    record = run_training(tiny("encoder"), out="model", epochs=8, lora=lora, **QUICK)
+    # In float32, as `evaluate` is: bfloat16 would round the close scores of so small a model to ties.
+    record = run_training(tiny("encoder"), out="model", epochs=8, lora=lora, mixed_precision=False, **QUICK)
     assert not record["collapsed"]
     _, report = AutoModelForMultipleChoice.from_pretrained("model", output_loading_info=True)
     assert not any(report.values())
