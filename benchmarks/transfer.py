@@ -31,16 +31,24 @@ SCORING: dict[str, Any] = {"config": "rte", "max_length": MAX_LENGTH, "threshold
 TRIAL = {"batch_size": 2, "epochs": 1, "limit": 4}
 
 
+def read_rows(file: Path) -> list[dict[str, Any]]:
+    return list(map(json.loads, file.read_bytes().splitlines()))
+
+
+def write_rows(file: Path, rows: list[dict[str, Any]]) -> None:
+    file.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+
+
 def with_rte_held_out(superglue: Path, out: Path) -> Path:
     """A copy in which a tenth of RTE's training premises choose the epoch. RTE's validation set chooses nothing."""
     for name, folder in task_folders(superglue).items():
         (out / name).mkdir(parents=True, exist_ok=True)
         for file in [*folder.glob("train.jsonl"), *folder.glob("val.jsonl")]:
             shutil.copyfile(file, out / name / file.name)
-    rows = [json.loads(line) for line in (out / "RTE/train.jsonl").read_bytes().splitlines()]
+    rows = read_rows(out / "RTE/train.jsonl")
     for name, held_out in [("train.jsonl", False), ("val.jsonl", True)]:
         own = [row for row in rows if (hash_fraction("held out", row["premise"]) < HELD_OUT) == held_out]
-        (out / "RTE" / name).write_text("".join(f"{json.dumps(row)}\n" for row in own))
+        write_rows(out / "RTE" / name, own)
     return out
 
 
@@ -48,11 +56,11 @@ def thin_multirc(folder: Path) -> None:
     """Keeps one answer for each passage. Its inputs are the longest, and would take most of a CPU's time."""
     draw = random.Random(0)
     for file in sorted(folder.glob("*.jsonl")):
-        rows = [json.loads(line) for line in file.read_bytes().splitlines()]
+        rows = read_rows(file)
         for row in rows:
             question = draw.choice([each for each in row["passage"]["questions"] if each["answers"]])
             row["passage"]["questions"] = [question | {"answers": [draw.choice(question["answers"])]}]
-        file.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+        write_rows(file, rows)
 
 
 def trained(model: str | Path, data: Path, out: Path, **settings: Any) -> dict[str, Any]:
