@@ -1,4 +1,4 @@
-"""Quicker layers for scoring on a CPU. They have no gradients, so training never gets them."""
+"""Quicker layers for a CPU. Those of `tune_for_cpu` have no gradients, so training never gets them."""
 
 from functools import cached_property
 from typing import Any
@@ -70,21 +70,27 @@ def has_int8_layers(network: Any) -> bool:
     return any(isinstance(layer, _Int8Linear) for layer in network.modules())
 
 
+def fuse_gelu(network: nn.Module) -> None:
+    """The same function, in one pass."""
+    for name, layer in list(network.named_modules()):
+        if type(layer) is NewGELUActivation:
+            network.set_submodule(name, nn.GELU(approximate="tanh"))
+
+
 def tune_for_cpu(network: Any, int8: bool) -> None:
     has_onednn = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
     # With AVX2 alone, MKL is the quicker.
     has_avx512 = has_onednn and torch.backends.cpu.get_cpu_capability() == "AVX512"
     if int8 and not has_onednn:
         raise InputError("--dtype int8 needs an x86 processor with AVX2. Use --dtype float32.")
+    fuse_gelu(network)
     quicken_deberta(network)
     folded = quicken_t5(network)
     # A model names the layers whose values are too large for a narrow type.
     delicate = set(getattr(network, "_keep_in_fp32_modules", None) or ())
     for name, layer in list(network.named_modules()):
         path = name.split(".")
-        if type(layer) is NewGELUActivation:
-            network.set_submodule(name, nn.GELU(approximate="tanh"))  # The same function, in one pass.
-        elif type(layer) in (nn.Linear, Conv1D) and layer.weight.dtype == torch.float32:
+        if type(layer) in (nn.Linear, Conv1D) and layer.weight.dtype == torch.float32:
             # The stack's layers are numbered. The rest are the head, where rounding would reach the score directly.
             if int8 and any(part.isdigit() for part in path) and not delicate & set(path) and layer not in folded:
                 network.set_submodule(name, _Int8Linear(layer))

@@ -14,6 +14,7 @@ import torch
 from transformers import AutoModelForSeq2SeqLM, TrainerCallback
 
 from harness.evaluation.scoring import checked_scores
+from harness.models.cpu_kernels import fuse_gelu
 from harness.models.in_memory import InMemory
 from harness.models.loading import LoadedModel, causal_class, default_batch_tokens, load_tokenizer, load_trainable
 from harness.runs.training_record import Record, record_of
@@ -108,7 +109,7 @@ class _LanguageJob(Job):
         arguments = trainer_arguments(data, settings, seed, checkpoints)
         arguments.use_cache = True  # The Trainer writes this into the model's configuration, which is saved.
         trainer = assembled(
-            partial(ScoringTrainer, objective.loss, partial(self._validated, scorer, fit, data.validation)),
+            partial(_LanguageTrainer, objective.loss, partial(self._validated, scorer, fit, data.validation)),
             replace(model, network=self._with_adapter(model.network, seed)),
             data,
             settings,
@@ -128,6 +129,7 @@ class _LanguageJob(Job):
         dtype = frozen_type if self.settings.lora else "float32"
         loading = ScoringSettings(device="cpu", dtype=dtype, max_length=self.settings.max_length, seed=seed)
         model = load_trainable(auto_class, self._base, loading)
+        fuse_gelu(model.network)
         if self._base is not self.checkpoint:
             model.tokenizer = load_tokenizer(self.checkpoint)
         usual = min(_USUAL_MAX_LENGTH, model.max_length or _USUAL_MAX_LENGTH)
@@ -177,6 +179,17 @@ class _LanguageJob(Job):
         questions = [example.question for example in shown]
         chosen = list(map(drawn_choice, (each.id for each in questions), checked_scores(scorer, questions)))
         return {f"eval_{name}": value for name, value in accuracy_metrics(items, chosen).items()}
+
+
+class _LanguageTrainer(ScoringTrainer):
+    def compute_loss(self, model: Any, inputs: dict[str, Any], **_: Any) -> Any:
+        from peft.helpers import disable_input_dtype_casting
+
+        # No dropout: under it flan-T5 reads so badly that it learns to give every option the same chance.
+        model.eval()
+        # peft would copy each adapter's input to float32, only for autocast to copy it back.
+        with disable_input_dtype_casting(model):
+            return super().compute_loss(model, inputs)
 
 
 class _Epochs(TrainerCallback):

@@ -250,3 +250,14 @@ def test_an_adapter_runs_no_code_of_its_base_unasked(tiny):
     with pytest.raises(InputError, match="--trust-remote-code"):
         scorer_of("adapter")
     assert not Path("ran").exists()
+
+
+def test_a_language_model_trains_without_dropout_and_keeps_its_configuration(tiny):
+    def trained(rate):
+        start = Path(shutil.copytree(tiny("t5"), f"start-{rate}"))
+        write(start / "config.json", json.dumps(read_json(start / "config.json") | {"dropout_rate": rate}))
+        run_training(start, out=f"model-{rate}", max_steps=2, **FAST)
+        assert read_json(f"model-{rate}/config.json")["dropout_rate"] == rate
+        return load_file(f"model-{rate}/model.safetensors")
+
+    torch.testing.assert_close(trained(0.5), trained(0.0))
