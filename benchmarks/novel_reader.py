@@ -46,10 +46,12 @@ class Reading(NamedTuple):
     scorer: str | None = None
     rotation: int = 0
     """The options move up by this many places, since a model favours some letters."""
+    words: int = WORDS
 
 
 EXTRAS = {
     "order": Reading(LARGE, rotation=2),
+    "length": Reading(LARGE, words=2 * WORDS),
     "likelihood": Reading(BASE, "likelihood"),
     "entailment": Reading("cross-encoder/nli-deberta-v3-xsmall", "nli"),
     "causal": Reading("HuggingFaceTB/SmolLM2-1.7B-Instruct", "letters"),
@@ -80,10 +82,10 @@ class Split:
     def parts(self, reading: Reading) -> np.ndarray:
         """Questions × options × 2: the reading's log probabilities, and the retriever's."""
         system, examples = _system(reading.model, reading.scorer, self.dtype), self.examples()
-        key = [system.weights_hash, system.scorer, WORDS, reading.rotation, Learned().weights_hash, rows_hash(examples)]
-        path = self.work / f"{hash_value([*key, self.dtype])[:20]}.npy"
+        key = [system.weights_hash, system.scorer, reading.words, reading.rotation, Learned().weights_hash]
+        path = self.work / f"{hash_value([*key, rows_hash(examples), self.dtype])[:20]}.npy"
         if not path.exists():
-            recipe = Recipe(model=reading.model, words=WORDS, reading_weight=1, support_weight=0)
+            recipe = Recipe(model=reading.model, words=reading.words, reading_weight=1, support_weight=0)
             reader, questions = NovelReader(system.load(), recipe), [each.question for each in examples]
             self.work.mkdir(parents=True, exist_ok=True)
             np.save(path, _padded(_read(reader, questions, reading.rotation)))
