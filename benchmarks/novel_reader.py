@@ -1,7 +1,7 @@
 """Makes the weights of `reader:novel` again, and measures what each of its parts adds.
 
-DATA is a default build of `classics`. All choices are made on its validation works. Scores are kept in `--work`, so a
-killed run goes on.
+DATA is a default build of `classics`. No choice is made on its test works. Where a command has `--work`, its scores are
+kept there, so a killed run goes on.
 """
 
 import tempfile
@@ -16,9 +16,11 @@ import typer
 from measuring import measure, processor
 from scipy.optimize import minimize
 from scipy.special import log_softmax
+from who_ranker import development_questions
 
+from harness.evaluation.novel.characters import Candidates
 from harness.evaluation.novel.reader import NovelReader
-from harness.evaluation.novel.recipe import RECIPE_FILE, Recipe, shipped_recipe
+from harness.evaluation.novel.recipe import RECIPE_FILE, shipped_recipe
 from harness.evaluation.novel.system import MOST_TOKENS
 from harness.evaluation.systems import System, find_system
 from harness.questions import Example, Question
@@ -85,7 +87,7 @@ class Split:
         key = [system.weights_hash, system.scorer, reading.words, reading.rotation, Learned().weights_hash]
         path = self.work / f"{hash_value([*key, rows_hash(examples), self.dtype])[:20]}.npy"
         if not path.exists():
-            recipe = Recipe(model=reading.model, words=reading.words, reading_weight=1, support_weight=0)
+            recipe = shipped_recipe().model_copy(update={"words": reading.words})
             reader, questions = NovelReader(system.load(), recipe), [each.question for each in examples]
             self.work.mkdir(parents=True, exist_ok=True)
             np.save(path, _padded(_read(reader, questions, reading.rotation)))
@@ -105,8 +107,27 @@ def fit(data: str, work: Work = Path("novel-reader"), model: str = LARGE, limit:
     validation = Split(data, "validation", work, limit)
     print(found := validation.fit(validation.parts(Reading(model))))
     reading_weight, support_weight = found.weights.round(3).tolist()
-    recipe = Recipe(model=model, words=WORDS, reading_weight=reading_weight, support_weight=support_weight)
-    RECIPE_FILE.write_text(recipe.model_dump_json() + "\n")
+    _ship(model=model, words=WORDS, reading_weight=reading_weight, support_weight=support_weight)
+
+
+@app.command()
+def characters(literaryqa: Path, data: Path, dtype: str = "auto") -> None:
+    """Fit the model's weight beside the character ranker, on the ranker's own questions, and write it too."""
+    asked, recipe = sorted(development_questions(literaryqa, data), key=lambda each: each.book), shipped_recipe()
+    shortlists = [Candidates.of(each.question) for each in asked]
+    reader = NovelReader(_system(recipe.model, None, dtype).load(), recipe)
+    readings = _read(reader, [each.question for each in shortlists], rotation=0)
+    # Where the answer is not among the candidates, no weight can help.
+    rows = [
+        (np.stack([own.ranking[own.best], read[:, 0]], axis=1), own.best.tolist().index(each.label))
+        for each, own, read in zip(asked, shortlists, readings, strict=True)
+        if each.label in own.best
+    ]
+    parts, labels = _padded([each for each, _ in rows]), np.array([label for _, label in rows])
+    ranker_weight, reading_weight = weights = _weights(parts, labels)
+    for name, scores in {"ranker": parts[..., 0], "model": parts[..., 1], "sum": parts @ weights}.items():
+        print(f"{name}: P@1 {np.sum(scores.argmax(1) == labels) / len(asked):.3f} on {len(asked)} questions")
+    _ship(character_weight=round(float(reading_weight / ranker_weight), 3))
 
 
 @app.command()
@@ -167,6 +188,10 @@ def speed(data: str, dtype: str = "auto") -> None:
     with tempfile.TemporaryDirectory() as out:
         cost = measure("evaluate", "reader:novel", "--data", data, "--config", "gutenberg", *flags, "--out", out)
     print(f"{processor()}: {books[work].title}, {words[work]:,} words, {_TIMED_QUESTIONS} questions, {cost}")
+
+
+def _ship(**changes: object) -> None:
+    RECIPE_FILE.write_text(shipped_recipe().model_copy(update=changes).model_dump_json() + "\n")
 
 
 def _read(reader: NovelReader, questions: list[Question], rotation: int) -> list[np.ndarray]:

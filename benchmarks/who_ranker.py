@@ -3,6 +3,7 @@
 python benchmarks/who_ranker.py LITERARYQA_BUILD CLASSICS_BUILD
 """
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from harness.baselines.who_features import features_of
-from harness.tasks.cast import require_cast
+from harness.tasks.cast import CastQuestion, require_cast
 from harness.tasks.ranking import rank_of, ranking_examples
 from harness.tasks.rows import open_rows, split_names
 
@@ -26,19 +27,31 @@ class Case(NamedTuple):
     label: int
 
 
-def read_cases(literaryqa: Path, classics: Path) -> tuple[list[str], list[Case]]:
+class Asked(NamedTuple):
+    book: int
+    is_quiz: bool
+    question: CastQuestion
+    label: int
+
+
+def development_questions(literaryqa: Path, classics: Path) -> Iterator[Asked]:
     """A book that either dataset tests on is left out of both."""
     splits = [open_rows(data, "gutenberg_who", split) for data in (literaryqa, classics) for split in _splits(data)]
     held_out = {row["gutenberg_id"] for rows in splits if rows.split == "test" for row in rows.rows}
-    names, cases = list[str](), []
     for rows in (each for each in splits if each.split != "test"):
         books, is_quiz = {row["work_id"]: row["gutenberg_id"] for row in rows.rows}, rows.data == classics
         for example in (each for each in ranking_examples(rows)[0] if books[each.work_id] not in held_out):
-            features = features_of(require_cast(example.question, "The fit"))
-            # Quizzes ask more about minor characters. This last column takes that up, and its weight is not kept.
-            columns = np.column_stack([*features.values(), features["mentions"] * is_quiz])
-            names = list(features)
-            cases.append(Case(books[example.work_id], is_quiz, columns, example.label))
+            yield Asked(books[example.work_id], is_quiz, require_cast(example.question, "The fit"), example.label)
+
+
+def read_cases(literaryqa: Path, classics: Path) -> tuple[list[str], list[Case]]:
+    names, cases = list[str](), []
+    for book, is_quiz, question, label in development_questions(literaryqa, classics):
+        features = features_of(question)
+        # Quizzes ask more about minor characters. This last column takes that up, and its weight is not kept.
+        columns = np.column_stack([*features.values(), features["mentions"] * is_quiz])
+        names = list(features)
+        cases.append(Case(book, is_quiz, columns, label))
     return names, cases
 
 

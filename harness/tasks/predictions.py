@@ -64,7 +64,10 @@ class Prediction(StoredReply, _Answer, extra="allow"):
     evidence_place: float | None = None
     """The middle of the question's chapters, from 0 at the book's start to 1 at its end."""
     context_spans: list[list[int]] | None = None
-    """Where the context was shortened: `[start, end]` of each part that was read, in characters of the context."""
+    """Where the context was shortened: `[start, end]` of each part that was read, in characters of the context.
+
+    `reader:novel` reads the book of a "Who" question, and its offsets are in that.
+    """
 
     @property
     def references(self) -> list[str]:

@@ -11,11 +11,13 @@ from scipy.special import log_softmax
 
 from harness.evaluation.best_passages import best_spans
 from harness.evaluation.fitting import require_room
+from harness.evaluation.novel.characters import Candidates
 from harness.evaluation.novel.recipe import Recipe
 from harness.evaluation.scoring import checked_scores
 from harness.outputs import Scored
 from harness.questions import Question
 from harness.scorers.protocol import Fit, Scorer
+from harness.tasks.cast import CastQuestion
 from qa_corpus.english.spans import Span, count_words
 from qa_corpus.retrieval.learned import BookIndex, PassageScores
 from qa_corpus.retrieval.selection import best_first, joined
@@ -35,17 +37,19 @@ class Parts(NamedTuple):
 class NovelReader(Scorer):
     def __init__(self, model: Scorer, recipe: Recipe) -> None:
         self._model, self._recipe = model, recipe
-        self.capabilities = replace(model.capabilities, answers_in_words=False, logit_scale=1.0)
+        self.capabilities = replace(
+            model.capabilities, answers_in_words=False, reads_every_option=True, logit_scale=1.0
+        )
         self.prompts, self.untrained = model.prompts, model.untrained
         self._fills_window = recipe.words is None
         self.max_length = model.max_length if self._fills_window else None
 
     def fits(self, question: Question) -> bool:
-        return not self._fills_window or self._model.fits(question)
+        return not self._fills_window or self._model.fits(_as_read(question)[0])
 
     def stream(self, contexts: Sequence[list[Question]], fit: Fit) -> Iterator[dict[str, Scored]]:
         group: list[Question] = []
-        for questions in contexts:
+        for questions in sorted(contexts, key=lambda each: each[0].book if isinstance(each[0], CastQuestion) else ""):
             is_read_whole = self._fills_window and self.fits(questions[0])
             for question in questions:
                 group.append(question)
@@ -55,8 +59,10 @@ class NovelReader(Scorer):
         yield self.answers(group)
 
     def answers(self, questions: Sequence[Question]) -> dict[str, Scored]:
+        read = list(map(_as_read, questions))
         return {
-            each.id: self._summed(each, parts) for each, parts in zip(questions, self.parts(questions), strict=True)
+            question.id: self._summed(question, candidates, parts)
+            for (question, candidates), parts in zip(read, self.parts([each for each, _ in read]), strict=True)
         }
 
     def parts(self, questions: Sequence[Question]) -> list[Parts]:
@@ -77,12 +83,20 @@ class NovelReader(Scorer):
             spans = best_spans(question, found.overall, self._model, words)
         return _Prompt(book.showing(question, spans), found.support, spans)
 
-    def _summed(self, question: Question, parts: Parts) -> Scored:
-        total = self._recipe.reading_weight * parts.reading + self._recipe.support_weight * parts.support
+    def _summed(self, question: Question, candidates: Candidates | None, parts: Parts) -> Scored:
+        if candidates:
+            total = candidates.scores(self._recipe.character_weight * parts.reading)
+        else:
+            total = self._recipe.reading_weight * parts.reading + self._recipe.support_weight * parts.support
         is_cut = parts.spans != [(0, len(question.context))]
         return Scored(
             _among_options(total).tolist(), is_cut, context_spans=list(map(list, parts.spans)) if is_cut else None
         )
+
+
+def _as_read(question: Question) -> tuple[Question, Candidates | None]:
+    candidates = Candidates.of(question) if isinstance(question, CastQuestion) else None
+    return candidates.question if candidates else question, candidates
 
 
 def _among_options(scores: ArrayLike) -> np.ndarray:

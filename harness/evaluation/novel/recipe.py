@@ -17,6 +17,8 @@ class Recipe(BaseModel):
     """For the log probability that the model gives an option."""
     support_weight: float
     """For the log probability that the retriever gives an option, from its matches in the whole book."""
+    character_weight: float
+    """For the log probability that the model gives a character, beside the character ranker's score."""
 
 
 def shipped_recipe() -> Recipe:

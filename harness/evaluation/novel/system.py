@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from harness.baselines import who_ranker
 from harness.evaluation.novel import NAME, RETRIEVER
 from harness.evaluation.novel.reader import NovelReader
 from harness.evaluation.novel.recipe import Recipe, shipped_recipe
@@ -71,7 +72,7 @@ def _novel_system(
         length = plain.max_length if in_words else MOST_TOKENS
         model = find_system(recipe.model, None, None, replace(plain, max_length=length), in_words, find)
     weights = model.weights_hash
-    parts = [weights, recipe.model_dump(), Learned().weights_hash]
+    parts = [weights, recipe.model_dump(), Learned().weights_hash, who_ranker.WEIGHTS]
     return replace(
         model,
         name=f"{NAME} with {PureWindowsPath(settings.reader).name}" if settings.reader else NAME,

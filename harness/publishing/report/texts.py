@@ -6,11 +6,13 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from harness.baselines.book_index import book_of
+from harness.evaluation.novel import NAME as NOVEL_READER
 from harness.publishing.report.public import settings_of
 from harness.questions import Example, Question
 from harness.runs.folder import Run
 from harness.tasks import make_task
-from harness.tasks.cast import require_cast
+from harness.tasks.cast import CastQuestion, require_cast
 from harness.tasks.rows import Rows, open_rows, rows_hash
 from harness.tasks.shortlist import shortlisted
 from qa_corpus.english.spans import Span
@@ -22,7 +24,7 @@ _REMEDY = "Give --data the build that it was run on, or --scores-only to leave t
 class Texts(NamedTuple):
     questions: dict[str, Question]
     as_asked: dict[str, Question]
-    """The same, but where a model was shown a shortlist of characters and a few sentences on them."""
+    """The same, but for a "Who" question that a model read as a shortlist with a few sentences, or in its book."""
     titles: dict[str, str]
     sections: dict[str, Span]
     """Where each question's chapters lie in its context, if that is a whole book."""
@@ -56,9 +58,14 @@ def _examples(run: Run, rows: Rows) -> list[Example]:
 
 
 def _as_asked(run: Run, questions: dict[str, Question]) -> dict[str, Question]:
-    if not (shortlist := run.results.shortlist):
-        return questions
-    return {key: shortlisted(require_cast(each, "The report"), shortlist["words"]) for key, each in questions.items()}
+    def asked(question: Question) -> Question:
+        if shortlist := run.results.shortlist:
+            return shortlisted(require_cast(question, "The report"), shortlist["words"])
+        if isinstance(question, CastQuestion) and run.results.model.startswith(NOVEL_READER):
+            return replace(question, context=book_of(question))
+        return question
+
+    return {key: asked(each) for key, each in questions.items()}
 
 
 def _titles(rows: Rows) -> dict[str, str]:

@@ -7,16 +7,20 @@ import pytest
 
 import qa_corpus
 from harness import run_evaluation
+from harness.baselines.who_ranker import rank_characters
 from harness.evaluation.best_passages import retrieved_spans
 from harness.evaluation.novel import system
 from harness.evaluation.novel.reader import NovelReader
 from harness.evaluation.novel.recipe import Recipe, shipped_recipe
 from harness.evaluation.sweep import run_sweep
 from harness.publishing.report.explanations import score_meaning
+from harness.publishing.report.readings import readings
+from harness.publishing.report.texts import text_finder
 from harness.publishing.tables.writing import table_text
 from harness.questions import Question
 from harness.runs.folder import read_run
 from harness.scorers.protocol import Scorer
+from harness.tasks.cast import CastQuestion
 from qa_corpus import InputError
 from qa_corpus.retrieval.learned import Learned
 from tests.long_books import BOOKS
@@ -27,6 +31,9 @@ STORY_FILE = Path(qa_corpus.__file__).parent / "sample/the-winter-ferry.txt"
 ASKED = Question(
     "q", STORY_FILE.read_text(), "Who takes the seasick inspector a bucket?", ("Anders", "Tobin", "Linnet")
 )
+
+CAST = ("Anders", "Tobin", "Linnet", *(f"Stranger {letter}" for letter in "ABCDEFGHIJKLMNOPQRSTUVWXYZ"))
+WHO = CastQuestion("q", "Nothing.", ASKED.text, CAST, tuple(zip(CAST)), (9, 8, 7, *[1] * 26), book=ASKED.context)
 
 
 class Watching(Scorer):
@@ -39,7 +46,7 @@ class Watching(Scorer):
 
 
 def recipe_of(words, model="", support_weight=0.0):
-    return Recipe(model=model, words=words, reading_weight=1, support_weight=support_weight)
+    return Recipe(model=model, words=words, reading_weight=1, support_weight=support_weight, character_weight=0.5)
 
 
 def answer(model, question, words, **weights):
@@ -98,6 +105,29 @@ def test_around_a_section_the_offsets_are_those_of_the_passages_in_the_book(tiny
 def test_an_entailment_pair_keeps_its_one_score():
     scored = answer(Watching(lambda *_: -2.5), replace(ASKED, options=("Tobin took it.",)), 60)
     assert scored.scores == [-2.5]
+
+
+@pytest.mark.parametrize("words", [60, None])
+def test_of_a_whole_cast_the_model_reads_the_rankers_best_in_the_book(words):
+    ranked = np.argsort(np.negative(rank_characters(WHO)), kind="stable").tolist()
+    model = Watching(lambda _, option: 50.0 * (option == CAST[ranked[7]]))
+    model.fits = lambda question: len(question.options) <= 26 and len(question.context) < 600
+    scored = answer(model, WHO, words)
+    [seen] = model.seen
+    assert seen.options == tuple(CAST[at] for at in ranked[:8])
+    assert "bucket" in seen.context and any("bucket" in WHO.book[start:end] for start, end in scored.context_spans)
+    assert np.argsort(np.negative(scored.scores), kind="stable").tolist() == [ranked[7], *ranked[:7], *ranked[8:]]
+
+
+def test_a_run_on_who_questions_is_reported_with_the_passages_of_the_book(tiny_reader, sample_build):
+    asked = {"data": sample_build, "config": "gutenberg_who", "limit": 1}
+    run = read_run(run_evaluation("reader:novel", **asked)["run_folder"])
+    [row], [shown] = run.predictions, readings([run], [texts := text_finder(None)(run)])
+    assert shown[row.id].context == texts.questions[row.id].book
+    assert 0 < sum(len(shown[row.id].context[start:end].split()) for start, end in shown[row.id].shown) <= 120
+    assert run.results.shortlist is None and "character ranker" in score_meaning(run.results)
+    [closed] = predictions(run_evaluation("reader:novel", **asked, closed_book=True))
+    assert closed["rank"] and not closed["truncated"]
 
 
 def test_a_table_has_one_row_for_it_and_no_path(tiny_reader, tiny, sample_build):
@@ -163,6 +193,6 @@ def test_flags_that_do_not_apply_are_refused(sample_build, model, settings, caus
         run_evaluation(model, data=sample_build, config="gutenberg", **settings)
 
 
-def test_the_shipped_recipe_counts_both_scores():
+def test_the_shipped_recipe_counts_every_score():
     recipe = shipped_recipe()
-    assert recipe.words and recipe.reading_weight > 0 and recipe.support_weight > 0
+    assert recipe.words and min(recipe.reading_weight, recipe.support_weight, recipe.character_weight) > 0
