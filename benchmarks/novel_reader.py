@@ -35,7 +35,8 @@ from qa_corpus.support.intervals import mean_interval, paired_difference
 app = typer.Typer(add_completion=False)
 
 BASE, LARGE = "google/flan-t5-base", "google/flan-t5-large"
-WORDS = 240
+# The shipped reader's, and that of a context in gutenberg_passages.
+WORDS, PASSAGES_WORDS = 480, 240
 _GROUP = 64
 _TIMED_WORDS, _TIMED_QUESTIONS = 150_000, 100
 
@@ -48,12 +49,11 @@ class Reading(NamedTuple):
     scorer: str | None = None
     rotation: int = 0
     """The options move up by this many places, since a model favours some letters."""
-    words: int = WORDS
+    words: int = PASSAGES_WORDS
 
 
 EXTRAS = {
     "order": Reading(LARGE, rotation=2),
-    "length": Reading(LARGE, words=2 * WORDS),
     "likelihood": Reading(BASE, "likelihood"),
     "entailment": Reading("cross-encoder/nli-deberta-v3-xsmall", "nli"),
     "causal": Reading("HuggingFaceTB/SmolLM2-1.7B-Instruct", "letters"),
@@ -102,10 +102,12 @@ class Split:
 
 
 @app.command()
-def fit(data: str, work: Work = Path("novel-reader"), model: str = LARGE, limit: Limit = None) -> None:
+def fit(
+    data: str, work: Work = Path("novel-reader"), model: str = LARGE, limit: Limit = None, dtype: str = "auto"
+) -> None:
     """Fit the two weights of the sum on the validation works, and write them into the package."""
-    validation = Split(data, "validation", work, limit)
-    print(found := validation.fit(validation.parts(Reading(model))))
+    validation = Split(data, "validation", work, limit, dtype)
+    print(found := validation.fit(validation.parts(Reading(model, words=WORDS))))
     reading_weight, support_weight = found.weights.round(3).tolist()
     _ship(model=model, words=WORDS, reading_weight=reading_weight, support_weight=support_weight)
 
@@ -140,7 +142,7 @@ def extras(
 ) -> None:
     """What a further score would add to the shipped sum, on the validation works."""
     validation = Split(data, "validation", work, limit, dtype)
-    shipped = validation.parts(Reading(shipped_recipe().model))
+    shipped = validation.parts(Reading(shipped_recipe().model, words=WORDS))
     labels, works = zip(*((each.label, each.work_id) for each in validation.examples()), strict=True)
     print(f"shipped: {(before := validation.fit(shipped))}; alone {np.mean(shipped[..., 0].argmax(1) == labels):.3f}")
     for name in names:
@@ -155,7 +157,8 @@ def extras(
 def parts(baseline: Path, reader: Path, work: Work = Path("novel-reader"), limit: Limit = None) -> None:
     """From a run of flan-t5-base on gutenberg_passages to one of reader:novel, a part at a time."""
     first, last, recipe = read_run(baseline), read_run(reader), shipped_recipe()
-    asked = Split(last.results.data, last.results.split, work, limit or last.results.limit)
+    results = last.results
+    asked = Split(results.data, results.split, work, limit or results.limit, results.settings["dtype"])
     examples, weights = asked.examples(), [recipe.reading_weight, recipe.support_weight]
 
     def chosen_in(run: Run) -> np.ndarray:
@@ -166,7 +169,8 @@ def parts(baseline: Path, reader: Path, work: Work = Path("novel-reader"), limit
         f"{BASE} on gutenberg_passages": chosen_in(first),
         "the learned retriever's passages": asked.parts(Reading(BASE))[..., 0].argmax(1),
         "the retriever's own score": (asked.parts(Reading(BASE)) @ weights).argmax(1),
-        recipe.model: chosen_in(last),
+        recipe.model: (asked.parts(Reading(recipe.model)) @ weights).argmax(1),
+        f"{recipe.words} words": chosen_in(last),
     }
     labels, works = [each.label for each in examples], [each.work_id for each in examples]
     right = [(chosen == labels).astype(float) for chosen in steps.values()]
