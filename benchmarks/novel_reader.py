@@ -165,12 +165,13 @@ def parts(baseline: Path, reader: Path, work: Work = Path("novel-reader"), limit
         by_id = {each.id: each.prediction for each in run.predictions}
         return np.array([by_id[each.question.id] for each in examples])
 
+    longer = asked.parts(Reading(BASE, words=recipe.words))
     steps = {
         f"{BASE} on gutenberg_passages": chosen_in(first),
         "the learned retriever's passages": asked.parts(Reading(BASE))[..., 0].argmax(1),
-        "the retriever's own score": (asked.parts(Reading(BASE)) @ weights).argmax(1),
-        recipe.model: (asked.parts(Reading(recipe.model)) @ weights).argmax(1),
-        f"{recipe.words} words": chosen_in(last),
+        f"{recipe.words} words": longer[..., 0].argmax(1),
+        "the retriever's own score": (longer @ weights).argmax(1),
+        recipe.model: chosen_in(last),
     }
     labels, works = [each.label for each in examples], [each.work_id for each in examples]
     right = [(chosen == labels).astype(float) for chosen in steps.values()]
@@ -178,7 +179,7 @@ def parts(baseline: Path, reader: Path, work: Work = Path("novel-reader"), limit
         interval, change = mean_interval(own.tolist(), works), paired_difference((own - above).tolist(), works)
         print(f"{name}: {own.mean():.3f} {np.round(interval or [], 3)}, {change}", flush=True)
     print(f"in all: {paired_difference((right[-1] - right[0]).tolist(), works)}")
-    print(f"the retriever's score alone: {np.mean(asked.parts(Reading(BASE))[..., 1].argmax(1) == labels):.3f}")
+    print(f"the retriever's score alone: {np.mean(longer[..., 1].argmax(1) == labels):.3f}")
 
 
 @app.command()
