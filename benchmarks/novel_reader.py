@@ -165,11 +165,11 @@ def parts(baseline: Path, reader: Path, work: Work = Path("novel-reader"), limit
         by_id = {each.id: each.prediction for each in run.predictions}
         return np.array([by_id[each.question.id] for each in examples])
 
-    longer = asked.parts(Reading(BASE, words=recipe.words))
+    longer = asked.parts(Reading(BASE, words=WORDS))
     steps = {
         f"{BASE} on gutenberg_passages": chosen_in(first),
         "the learned retriever's passages": asked.parts(Reading(BASE))[..., 0].argmax(1),
-        f"{recipe.words} words": longer[..., 0].argmax(1),
+        f"{WORDS} words": longer[..., 0].argmax(1),
         "the retriever's own score": (longer @ weights).argmax(1),
         recipe.model: chosen_in(last),
     }
