@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from lxml import etree
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSupported, SheetVisibleEnum
 
 from qa_corpus.sources.files import read_bytes
 from qa_corpus.support.errors import InputError, first_line
@@ -40,7 +40,7 @@ def read_sheets(path: Path) -> list[Sheet]:
             _check_size(zipfile.ZipFile(io.BytesIO(data)), path)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         return [
-            Sheet(each.name, _rows(book.get_sheet_by_name(each.name)), each.visible != SheetVisibleEnum.Visible)
+            Sheet(each.name, _rows(book, each.name), each.visible != SheetVisibleEnum.Visible)
             for each in book.sheets_metadata
         ]
     except InputError:
@@ -91,9 +91,14 @@ def _ods_cells(archive: zipfile.ZipFile, name: str) -> Iterator[tuple[int, int]]
         element.clear()
 
 
-def _rows(sheet: CalamineSheet) -> list[list[str]]:
+def _rows(book: CalamineWorkbook, name: str) -> list[list[str]]:
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:  # Calamine reads none from an ODS file.
+        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
     rows = [list(map(_as_text, row)) for row in sheet.to_python(skip_empty_area=False)]
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
+    for (top, left), (bottom, _) in merged:
         for row in rows[top + 1 : bottom + 1]:
             if left < len(row):
                 row[left] = rows[top][left]
