@@ -11,8 +11,10 @@ from gutenberg_qa import GutenbergQA
 from qa_corpus.building.builder import CorpusBuilder
 from qa_corpus.building.dataset import builders_for, load_in_memory, write_dataset
 from qa_corpus.building.folder import check_replaceable
+from qa_corpus.building.manifest import read_manifest, source_names
 from qa_corpus.building.settings import BuildSettings
 from qa_corpus.configurations import configurations_with
+from qa_corpus.support.errors import InputError
 from scraping.book_sources import BookSources
 from scraping.gathering import SourceNames, gather_corpus
 
@@ -32,7 +34,7 @@ class OpenQA(CorpusBuilder):
 
 
 def build(
-    sources: SourceNames = "sample",
+    sources: SourceNames | None = None,
     *,
     out: str | Path = "sparknotes_qa",
     configs: str | Iterable[str] | None = None,
@@ -43,15 +45,34 @@ def build(
     columns: Mapping[str, str] | None = None,
     **settings: Any,
 ) -> dict[str, Any]:
-    """Write a dataset folder and return its manifest. The keywords are the flags of `sparknotes-qa build`."""
+    """Write a dataset folder and return its manifest. The keywords are the flags of `sparknotes-qa build`.
+
+    With no `sources` it builds the bundled sample, unless that would replace another dataset.
+    """
     # Mistakes are refused before any source is read or downloaded.
     checked, folder = BuildSettings(**settings), Path(out).expanduser()
     book_sources = BookSources(books=books, catalog=catalog, links=links, mirror=mirror)
     names = [configs] if isinstance(configs, str) else list(configs or [])
     builders = builders_for(names, SparknotesQA, GutenbergQA, OpenQA)
     check_replaceable(folder)
+    if sources is None:
+        _check_sample_is_meant(folder, has_inputs=bool(columns) or book_sources != BookSources())
+        sources = "sample"
     corpus = gather_corpus(sources, book_sources if GutenbergQA in builders.values() else None, columns)
     return write_dataset(builders, corpus, checked, folder, all_required=bool(names))
+
+
+def _check_sample_is_meant(folder: Path, has_inputs: bool) -> None:
+    if has_inputs:
+        raise InputError(
+            "There is no source of questions. Name one, as in: sparknotes-qa build QUIZ.json --books DIR. "
+            "`sparknotes-qa write-quiz` has a model write a quiz for a book."
+        )
+    if (manifest := read_manifest(folder)) and (names := source_names(manifest)) != ["sample"]:
+        raise InputError(
+            f"{folder} holds a build of {', '.join(names)}, and with no source the sample would replace it. Name a "
+            "source (the sample's name is sample), or choose another --out."
+        )
 
 
 def load(

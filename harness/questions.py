@@ -2,7 +2,7 @@
 
 from dataclasses import KW_ONLY, dataclass
 
-from qa_corpus.english.spans import Span
+from qa_corpus.english.spans import Span, paragraphs_over
 from qa_corpus.records import Answer
 from qa_corpus.sources.passages import WITHHELD
 
@@ -35,6 +35,23 @@ class Example:
     flagged: bool = False
     section: Span | None = None
     """The place of the question's chapters, where the context is the whole book."""
+    kind: str = ""
+    edition: int | None = None
+    """Only a question from a quiz file has one."""
+    evidence: tuple[Span, ...] = ()
+    """Where the context is the whole book, the places of what answers the question."""
+    decoys: tuple[Span, ...] = ()
+
+    @property
+    def sources(self) -> list[Span]:
+        """The parts of a whole book that the question is about: its evidence and decoys, or else its chapters."""
+        if self.evidence:
+            return paragraphs_over(self.question.context, self.evidence + self.decoys)
+        return [self.section] if self.section else []
+
+    @property
+    def is_demonstration(self) -> bool:
+        return self.model_written and self.edition is None
 
     @property
     def has_key(self) -> bool:

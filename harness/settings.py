@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any, Self
 
 from qa_corpus.checkpoints import default_dtype, torch_device
+from qa_corpus.support.api_keys import without_keys
 from qa_corpus.support.errors import InputError, require_known, require_positive
 
 DTYPES = ("auto", "float32", "bfloat16", "float16", "int8")
@@ -15,8 +16,8 @@ CONTROLS = ("closed-book", "options-only", "reordered")
 
 _PRICES = ("input_price", "cached_input_price", "output_price")
 _INCIDENTAL = {"device", "device_map", "batch_tokens", "batch_size", "controls", "concurrency", "timeout"}
-_INCIDENTAL |= {"max_tokens_total", "excluded_ids", *_PRICES}
-FOR_ENDPOINTS = ("request", "allow_truncation", "questions_per_request", "max_tokens_total", *_PRICES)
+_INCIDENTAL |= {"max_tokens_total", "api_key_env", "keep_flagged", "excluded_ids", *_PRICES}
+FOR_ENDPOINTS = ("request", "api_key_env", "allow_truncation", "questions_per_request", "max_tokens_total", *_PRICES)
 FOR_LANGUAGE_MODELS = ("prompt", "system", "shots", "max_new_tokens", "form", "endpoint", *FOR_ENDPOINTS)
 # Left out at their defaults, so that a submission of the first release keeps its identity.
 _NAMED_IF_SET = (
@@ -50,6 +51,7 @@ class ScoringSettings:
     seed: int = 0
     trust_remote_code: bool = False
     endpoint: str | None = None
+    api_key_env: str | None = None
     request: Mapping[str, Any] | None = None
     concurrency: int = 4
     timeout: int = 600
@@ -70,8 +72,9 @@ class ScoringSettings:
     reader: str | None = None
     where: Sequence[str] | None = None
     shortest_length: int | None = None
+    keep_flagged: bool = False
     excluded_ids: Sequence[str] | None = None
-    """Not a flag. A run notes here the questions whose chapters did not fit, so that its rows can be found again."""
+    """Not a flag. A run notes here the questions that it left out, so that its rows can be found again."""
 
     @classmethod
     def from_stored(cls, stored: Mapping[str, Any]) -> Self:
@@ -142,7 +145,10 @@ class ScoringSettings:
             name.replace("_", "-") for name in ([self.controls] if isinstance(self.controls, str) else self.controls)
         ]
 
+    def as_stored(self) -> dict[str, Any]:
+        return asdict(self) | {"request": without_keys(self.request)}
+
     def affecting_scores(self) -> dict[str, Any]:
         """A run can resume on another device or a smaller batch, which change only rounding, or add controls."""
         unset = {name for name in _NAMED_IF_SET if getattr(self, name) == getattr(ScoringSettings, name)}
-        return {name: value for name, value in asdict(self).items() if name not in _INCIDENTAL | unset}
+        return {name: value for name, value in self.as_stored().items() if name not in _INCIDENTAL | unset}

@@ -24,6 +24,7 @@ from qa_cli.submit import submit
 from qa_cli.sweep import sweep
 from qa_cli.table import plot, table
 from qa_cli.train import train
+from qa_cli.write_quiz import write_quiz
 from qa_corpus import InputError
 
 __all__ = ["main"]
@@ -31,7 +32,7 @@ __all__ = ["main"]
 # A paragraph that opens with \b keeps its line breaks.
 _FIRST_STEPS = """\b
 To begin:
-  sparknotes-qa build classics
+  sparknotes-qa build novels
   sparknotes-qa evaluate google/flan-t5-small --config gutenberg_passages
 
 sparknotes-qa COMMAND --help explains a command and its flags."""
@@ -46,7 +47,7 @@ _app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 # In the order of --help: what a newcomer needs comes first.
-_COMMANDS: list[Callable[..., None]] = [build, evaluate, ask, sweep, table, plot, compare, report, train]
+_COMMANDS: list[Callable[..., None]] = [build, evaluate, ask, sweep, table, plot, compare, report, train, write_quiz]
 _COMMANDS += [submit, leaderboard, push, verify, fingerprint, export, crawl, rescore, retrieval, compare_forms]
 for _command in _COMMANDS:
     _app.command(cls=RefusesRepeats if _command in (evaluate, sweep) else None)(_command)

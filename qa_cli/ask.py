@@ -61,6 +61,7 @@ def ask(
         bool, Option("--keep-front-matter", help="Also read the book's title page, contents, introduction and notes.")
     ] = False,
     endpoint: flags.Endpoint = None,
+    api_key_env: flags.ApiKeyEnv = None,
     request: flags.Request = None,
     timeout: flags.Timeout = 600,
     max_new_tokens: flags.MaxNewTokens = None,
@@ -82,6 +83,7 @@ def ask(
         reader=reader,
         retriever=retriever,
         endpoint=endpoint,
+        api_key_env=api_key_env,
         request=request,
         timeout=timeout,
         max_new_tokens=max_new_tokens,

@@ -8,6 +8,7 @@ from typer import Argument, Context, Option
 
 from qa_cli import flags
 from qa_cli.printing import aligned, counted
+from qa_corpus.building.manifest import is_demonstration
 from qa_corpus.building.settings import BuildSettings
 from qa_corpus.retrieval.queries import ANSWER_QUERIES
 from qa_corpus.splits import SPLITS
@@ -22,14 +23,23 @@ def build(
         list[str] | None,
         Argument(
             metavar="SOURCE",
-            help="Where the questions come from. 'classics' downloads the benchmark, which has real quizzes on 53 "
-            "books. 'sample', the default, is a small model-written demonstration. 'thesis' downloads the files of "
-            "Mann (2020). A path may name a table of questions (CSV, TSV, JSONL, .xlsx or .ods), the thesis's JSON, "
-            "or saved study-guide pages (a crawl, a folder or a WARC file). It may also name a file, folder or "
-            ".tar.gz of RACE, MCTest, QuALITY, SQuAD, bAbI, FairytaleQA, LiteraryQA, NoCha, InfiniteBench, NovelQA, "
-            "LongBench v2, SWAG-style CSV or SuperGLUE's sentence pairs.",
+            help="Where the questions come from. 'novels' is the benchmark, whose 49 books are downloaded. 'classics' "
+            "downloads study-guide quizzes on 53 famous books. 'sample', the default, is a small model-written "
+            "demonstration. 'thesis' downloads the files of Mann (2020). A path may name a quiz file, a table of "
+            "questions (CSV, TSV, JSONL, .xlsx or .ods), the thesis's JSON, or saved study-guide pages (a crawl, a "
+            "folder or a WARC file). It may also name a file, folder or .tar.gz of RACE, MCTest, QuALITY, SQuAD, bAbI, "
+            "FairytaleQA, LiteraryQA, NoCha, InfiniteBench, NovelQA, LongBench v2, SWAG-style CSV or SuperGLUE's "
+            "sentence pairs.",
         ),
     ] = None,
+    edition: Annotated[
+        int,
+        Option(
+            metavar="SEED",
+            help="For novels and other quiz files, which edition to draw. Each has other words at the edits, and so "
+            "other answers. 0 is the published one.",
+        ),
+    ] = 0,
     books: Annotated[
         Path | None,
         Option(metavar="DIR", help="A folder of books (text, EPUB or HTML), for the gutenberg configurations."),
@@ -116,12 +126,13 @@ def build(
     rewriter_endpoint: Annotated[
         str | None, Option(metavar="URL", help="An OpenAI-compatible server that runs the --rewriter.")
     ] = None,
+    api_key_env: flags.ApiKeyEnv = None,
     swap_names: Annotated[
         bool,
         Option(
             "--swap-names",
-            help="Give every character an invented name, to test whether a model relies on its memory. The questions "
-            "keep their ids, so `compare` can pair the runs.",
+            help="Give every character an invented name. The questions keep their ids, so `compare` can pair the runs. "
+            "A large model still recognises a famous book.",
         ),
     ] = False,
     swap_seed: Annotated[int, Option(metavar="N", help="The seed of the invented names.")] = 0,
@@ -143,10 +154,10 @@ def build(
     device: flags.Device = BuildSettings.device,
     trust_remote_code: flags.RemoteCode = False,
 ) -> None:
-    """Build a dataset, such as the classics benchmark.
+    """Build a dataset, such as the novels benchmark.
 
     It writes a folder of Parquet files with a dataset card, which the other commands and `load_dataset` open. For the
-    benchmark, run `sparknotes-qa build classics`.
+    benchmark, run `sparknotes-qa build novels`.
     """
     import sparknotes_qa
 
@@ -158,7 +169,7 @@ def build(
         "mirror": mirror,
         "columns": _columns(column or []),
     }
-    print(_describe(sparknotes_qa.build(sources or "sample", out=out, configs=config, **settings), out))
+    print(_describe(sparknotes_qa.build(sources or None, out=out, configs=config, **settings), out))
 
 
 def _columns(flags: list[str]) -> dict[str, str]:
@@ -188,7 +199,9 @@ def _describe(manifest: dict[str, Any], out: Path) -> str:
         lines.append(f"{out / 'changes.json'} lists each change.")
     if (out / "links.json").exists():
         lines.append(f"{out / 'links.json'} gives each work's book, or its candidates.")
-    if any(source["model_written"] for source in manifest["sources"]):
+    if "edition" in manifest["settings"]:
+        lines.append(f"This is edition {manifest['settings']['edition']}: the quizzes' edits have altered their books.")
+    if is_demonstration(manifest):
         lines.append("This build holds model-written questions: a demonstration, not a benchmark.")
     return "\n".join(lines)
 

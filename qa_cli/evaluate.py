@@ -37,11 +37,12 @@ def evaluate(
     reader: flags.Reader = None,
     limit: flags.Limit = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="The run folder. Default: a folder in ./runs.")] = None,
+    resume: flags.Resume = False,
     overwrite: Annotated[
         bool,
         Option(
             "--overwrite",
-            help="Replace a finished run in --out that has another model, other questions or other settings.",
+            help="Replace a different run in --out, or the answers that a server or your own code has already given.",
         ),
     ] = False,
     where: Annotated[
@@ -52,6 +53,9 @@ def evaluate(
             "'book_words<50000'. Repeat it for several conditions.",
         ),
     ] = None,
+    keep_flagged: Annotated[
+        bool, Option("--keep-flagged", help="Also ask the questions that the errata of classics flag as faulty.")
+    ] = False,
     revision: flags.Revision = None,
     device: flags.Device = "auto",
     dtype: flags.Dtype = "auto",
@@ -61,16 +65,16 @@ def evaluate(
         Option(
             metavar="NAME",
             help="What to do with a context that is too long: retrieve (keep its best passages), truncate (keep its "
-            "beginning), windows (read all of it, piece by piece), around-section (keep the question's chapters and "
-            "the text around them) or fail.",
+            "beginning), windows (read all of it, piece by piece), around-section (keep the question's evidence or "
+            "chapters, and the text around them) or fail.",
         ),
     ] = "retrieve",
     shortest_length: Annotated[
         int | None,
         Option(
             metavar="N",
-            help="With --overflow around-section, ask only the questions whose chapters fit in N tokens. Default: "
-            "the shortest --max-length.",
+            help="With --overflow around-section, ask only the questions whose evidence or chapters fit in N tokens. "
+            "Default: the shortest --max-length.",
         ),
     ] = None,
     retriever: Annotated[
@@ -134,6 +138,7 @@ def evaluate(
         Option(metavar="N", help="The random seed for --limit, --shots, baseline:random and a model's untrained head."),
     ] = 0,
     endpoint: flags.Endpoint = None,
+    api_key_env: flags.ApiKeyEnv = None,
     request: flags.Request = None,
     concurrency: Annotated[
         int, Option(metavar="N", help="With --endpoint, how many requests are sent at one time.")
@@ -152,7 +157,11 @@ def evaluate(
     ] = 1,
     max_tokens_total: Annotated[
         int | None,
-        Option(metavar="N", help="With --endpoint, stop before the run uses more than N tokens. It can be resumed."),
+        Option(
+            metavar="N",
+            help="With --endpoint, stop before the run, or the whole sweep, uses more than N tokens. Without it, you "
+            "are asked before more than 10 million prompt tokens are sent.",
+        ),
     ] = None,
     input_price: Annotated[
         float | None, Option(metavar="PRICE", help="With --endpoint, the price of a million prompt tokens.")
@@ -175,7 +184,7 @@ def evaluate(
     """Score a model, a chat server or a function of your own.
 
     It prints the score with a 95% interval, and writes results.json and predictions.jsonl to a run folder. If a run is
-    interrupted, repeat the command to resume it.
+    interrupted, repeat the command. For a server or your own code, add --resume.
     """
     from harness import run_evaluation
 

@@ -94,7 +94,7 @@ Config = Annotated[
     Option(
         metavar="NAME",
         help="The dataset's configuration, such as gutenberg_passages. Default: the dataset's own, which is "
-        "gutenberg for classics and summary for the sample.",
+        "gutenberg for the benchmarks and summary for the sample.",
     ),
 ]
 Data = Annotated[
@@ -116,8 +116,22 @@ Endpoint = Annotated[
     str | None,
     Option(
         metavar="URL",
-        help="The address of an OpenAI-compatible server that runs the model, such as http://localhost:11434/v1. "
-        "Its key is read from OPENAI_API_KEY.",
+        help="The address of an OpenAI-compatible server that runs the model, such as http://localhost:11434/v1.",
+    ),
+]
+ApiKeyEnv = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="The environment variable that holds the server's key. Without it, OPENAI_API_KEY goes to OpenAI or to "
+        "OPENAI_BASE_URL, and other servers get no key.",
+    ),
+]
+Resume = Annotated[
+    bool,
+    Option(
+        "--resume",
+        help="Keep the answers that a server or your own code has already given, and ask only what is missing.",
     ),
 ]
 Request = Annotated[

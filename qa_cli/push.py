@@ -79,8 +79,8 @@ def verify(
         str,
         Argument(
             metavar="REFERENCE",
-            help="What to check against: 'classics', a file that `fingerprint` wrote, a hub id from `push "
-            "--text-free`, or another build's folder.",
+            help="What to check against: 'novels', 'classics', a file that `fingerprint` wrote, a hub id from "
+            "`push --text-free`, or another build's folder.",
         ),
     ],
     data: _Build = DEFAULT_FOLDER,

@@ -11,13 +11,15 @@ if TYPE_CHECKING:
 
 def describe_run(returned: dict[str, Any]) -> str:
     """From what `run_evaluation` returns."""
+    from harness.publishing.report.public import named_settings
     from harness.runs.results import Results
 
     results = Results.model_validate(returned)
     noun, figures = _TASKS[results.task]
     where = f", where {' and '.join(conditions)}" if (conditions := results.settings.get("where")) else ""
+    split = ", ".join([results.split, *named_settings(results.build)])
     lines = [
-        f"{results.model} on {results.config}, {results.split}{where}: {counted(results.n, noun)}, "
+        f"{results.model} on {results.config}, {split}{where}: {counted(results.n, noun)}, "
         f"{counted(results.works, 'work')}, scorer {results.scorer}",
         *(figures(results) if results.is_scored else []),
         *([_tokens(results.replies)] if results.replies else []),

@@ -15,6 +15,7 @@ def submit(
     out: Annotated[
         Path, Option(metavar="PATH", help="A folder for the submission, or a file name that ends in .json.")
     ] = SUBMISSIONS,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace another submission of the same file name.")] = False,
     name: Annotated[
         str | None,
         Option(
@@ -48,7 +49,7 @@ def submit(
     prepared = submitting.prepare(run, name=name, dataset_id=dataset_id)
     if to_model:
         submitting.require_entry(prepared, to_model)
-    path, entry_path = submitting.write_files(prepared, out.expanduser())
+    path, entry_path = submitting.write_files(prepared, out.expanduser(), overwrite)
     lines = [
         f"Wrote {path}: {prepared.submission.model.name}, with no question, context, label or path",
         f"Wrote {entry_path}, for the model's repository" if entry_path else submitting.why_no_entry(prepared),

@@ -40,7 +40,7 @@ def sweep(
         Option(
             metavar="NAME",
             help="A configuration to score. Repeat it for several. MODEL=NAME gives one model its own, in place of "
-            "the others. Default: the dataset's own, which is gutenberg for classics and summary for the sample.",
+            "the others. Default: the dataset's own, which is gutenberg for the benchmarks and summary for the sample.",
         ),
     ] = None,
     max_length: Annotated[
@@ -60,7 +60,7 @@ def sweep(
     """Score several models on several configurations.
 
     Each combination of a model, a configuration and a length is a cell, with its own run folder. If you repeat the
-    command, it skips the finished cells.
+    command, it skips the finished cells. For a server or your own code, add --resume.
     """
     from harness.evaluation.sweep import cell_name, run_sweep
 
@@ -75,7 +75,7 @@ def sweep(
         for cell in failed:
             by_cause[cell["error"].splitlines()[0]] += f"\n  {cell_name(cell)}"
         causes = "".join(f"{names}\n    {cause}" for cause, names in by_cause.items())
-        outcome = "would fail." if dry_run else "failed. Repeat the command to try again, which skips finished cells."
+        outcome = "would fail." if dry_run else "failed. Repeat the command with --resume to try them again."
         raise InputError(printable(f"{len(failed)} of {counted(len(found['cells']), 'cell')} {outcome}{causes}"))
 
 

@@ -17,7 +17,7 @@ def table(
         str | None,
         Option(
             metavar="COLUMN",
-            help="Break the scores down by a column of the dataset, such as form or about, or by length or work.",
+            help="Break the scores down by a column of the dataset, such as kind or form, or by length or work.",
         ),
     ] = None,
     data: Annotated[
@@ -50,7 +50,7 @@ def plot(
     """Draw scores against the length of the input.
 
     It needs runs at several values of --max-length, as `sweep` makes them. A second panel shows the score against the
-    place of the question's chapters in the book.
+    place of the question's evidence or chapters in the book.
     """
     from harness.publishing.tables.writing import write_plot
 

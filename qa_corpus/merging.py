@@ -74,12 +74,13 @@ def _join_sections(quizzes: list[Quiz]) -> list[Section]:
     for quiz in quizzes:
         if quiz.paragraphs and quiz.section:
             summaries[_section_key(quiz.section)].add(quiz.paragraphs)
-    sections: dict[tuple[str, tuple[str, ...], bool], Section] = {}
+    sections: dict[tuple[str, tuple[str, ...], tuple[bool, bool]], Section] = {}
     for quiz in quizzes:
         key = _section_key(quiz.section)
         paragraphs = quiz.paragraphs or (next(iter(summaries[key])) if len(summaries[key]) == 1 else ())
-        is_open = any(question.is_open for question in quiz.questions)  # They share no section with choices.
-        section = sections.setdefault((key, paragraphs, is_open), Section(quiz.section, paragraphs))
+        # Open questions, and those of quiz files, share no section with other choices.
+        form = any(each.is_open for each in quiz.questions), any(each.edits for each in quiz.questions)
+        section = sections.setdefault((key, paragraphs, form), Section(quiz.section, paragraphs))
         section.questions.extend(quiz.questions)
     return list(sections.values())
 
@@ -95,7 +96,7 @@ def _is_usable(question: Question, drops: Drops) -> bool:
         "fewer than two options": len(options) < 2,
         "empty option": not all(options),
         "repeated option": len({option.casefold() for option in question.options}) < len(options),
-        "no marked answer": question.label is None,
+        "no marked answer": not question.has_answer,
     }
     flaws = {"no question text": not question.text} | ({} if question.is_open else flaws)
     reason = next((flaw for flaw, found in flaws.items() if found), None)

@@ -5,12 +5,15 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from qa_corpus.english.spans import Span
 from qa_corpus.ids import question_id, work_id
 
 PARAGRAPH_BREAK = "\n\n"
 ENTAILMENT_LABELS = ("entailment", "not_entailment")
 ENTAILED, NOT_ENTAILED = 0, 1
 ABOUT = ("story", "interpretation", "outside")
+KINDS = {"detail": 6, "inference": 6, "plot": 9, "occasion": 5, "absence": 4}
+"""The kinds of question in a quiz file, and how many of each a whole quiz has."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +30,16 @@ class Answer:
     text: str
     start: int | None = None
     """Where the section's summary has exactly this text, if the source marks the place."""
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """Words of a book, and what replaces them in the editions where each option is the right one."""
+
+    find: str
+    versions: tuple[str, ...]
+    decoy: bool = False
+    """It puts a wrong option where a careless reader would look, and is no part of the evidence."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +69,15 @@ class Question:
     """Why it may have no one right answer."""
     erratum: str = ""
     """The reason for a flag or a corrected key."""
+    kind: str = ""
+    edits: tuple[Edit, ...] = ()
+    """A question from a quiz file has these. It has no label until an edition is drawn."""
+    quotes: tuple[str, ...] = ()
+    """The author's own words that a reader needs in order to answer."""
+    edition: int | None = None
+    evidence: tuple[Span, ...] = ()
+    """Where the edition has the quotes and the edits that are not decoys."""
+    decoys: tuple[Span, ...] = ()
 
     def corrected(self, **changes: Any) -> "Question":
         """It keeps its id."""
@@ -64,6 +86,10 @@ class Question:
     @property
     def is_open(self) -> bool:
         return self.answers is not None
+
+    @property
+    def has_answer(self) -> bool:
+        return self.label is not None or self.is_open or bool(self.edits)
 
     @property
     def particulars(self) -> tuple[str, ...]:
@@ -95,6 +121,11 @@ class Book:
     """The offset, depth and text of each heading, where the file marks its own."""
     contents: str = ""
     """The contents lists that were cut from the text, which are evidence of its chapters."""
+
+    @property
+    def is_free(self) -> bool:
+        """Known to be free to publish: a story of the sample, or a book of `novels`."""
+        return self.linked_by in ("sample", "novels")
 
 
 @dataclass(frozen=True, slots=True)
@@ -191,6 +222,8 @@ class SourceInfo:
     sha256: str
     rights: str = "restricted"
     model_written: bool = False
+    quiz_files: bool = False
+    """Its questions edit their books. Any other model-written source is a demonstration."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -246,3 +279,7 @@ class Corpus:
     drops: Drops
     links: list[Link] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
+
+    @property
+    def has_quiz_files(self) -> bool:
+        return any(each.edits for work in self.works for section in work.sections for each in section.questions)

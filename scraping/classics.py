@@ -12,9 +12,8 @@ from qa_corpus.sources.classics import DOCUMENTS_FILE, QUIZ_FILE, PinnedEdition,
 from qa_corpus.support.hashing import hash_value
 from qa_corpus.support.progress import progress_bar
 from scraping.copies import copy_of_file
-from scraping.pinned import Host, PinnedFile, fetch_pinned
+from scraping.pinned import PinnedFile, fetch_pinned, github
 
-_HOST = Host("classics", "https://raw.githubusercontent.com", "SPARKNOTES_QA_RAW_URL")
 _QUIZ_FOLDER = "ahathaway821/w266-gutenberg-quiz/c64de819edee8a5b6735121bbf0901e1afa7b7dd/library/scraping"
 _QUIZZES = [
     PinnedFile(f"{_QUIZ_FOLDER}/{QUIZ_FILE}", "e107d1728412830fefcdeffc1749fbc44d234059", 1_518_777),
@@ -24,7 +23,7 @@ _QUIZZES = [
 
 def fetch_classics(with_books: bool) -> list[Path]:
     """The quiz file, its table of works, and then the books in the order of their editions."""
-    return fetch_pinned(_HOST, _QUIZZES + (_book_files() if with_books else []))
+    return fetch_pinned(github("classics"), _QUIZZES + (_book_files() if with_books else []))
 
 
 def read_classics(with_books: bool) -> Source:

@@ -15,6 +15,7 @@ from scraping.book_sources import BookSources
 from scraping.classics import read_classics
 from scraping.library import Library
 from scraping.linking import link_books
+from scraping.novels import read_novels
 from scraping.pages.source import holds_pages, read_pages
 from scraping.thesis import thesis_files
 
@@ -38,7 +39,7 @@ def _read_all(names: Iterable[str | Path], with_books: bool, columns: Mapping[st
     """Saved pages are read together, in the place of the first: a quiz may be in one file, its section in another."""
     sources, page_paths, place = list[Source](), list[Path](), 0
     for name in names:
-        if name not in ("sample", "classics", "thesis") and holds_pages(path := Path(name).expanduser()):
+        if name not in ("sample", "novels", "classics", "thesis") and holds_pages(path := Path(name).expanduser()):
             place = place if page_paths else len(sources)
             page_paths.append(path)
         else:
@@ -50,6 +51,8 @@ def _read_all(names: Iterable[str | Path], with_books: bool, columns: Mapping[st
 def _read(name: str | Path, with_books: bool, columns: Mapping[str, str] | None) -> list[Source]:
     if name == "sample":
         return [read_sample()]
+    if name == "novels":
+        return [read_novels()]
     if name == "classics":
         return [read_classics(with_books)]
     paths = thesis_files(with_books) if name == "thesis" else [Path(name).expanduser()]

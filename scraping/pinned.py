@@ -43,6 +43,10 @@ class Host:
         return f"{(os.environ.get(self.variable, '').strip() or self.address).rstrip('/')}/{file.path}"
 
 
+def github(source: str) -> Host:
+    return Host(source, "https://raw.githubusercontent.com", "SPARKNOTES_QA_RAW_URL")
+
+
 def fetch_pinned(host: Host, files: Sequence[PinnedFile]) -> list[Path]:
     """The cached path of every file, or one error that names each file that could not be had."""
     folder = cache_folder(host.source)

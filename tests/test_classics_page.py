@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from harness.publishing.hub.classics_fingerprints import shipped_fingerprints
+from harness.publishing.hub.shipped_fingerprints import shipped_fingerprints
 from qa_corpus.curation.errata import classics_errata
 from qa_corpus.ids import work_id
 from qa_corpus.sources.classics import pinned_editions, section_names
@@ -22,7 +22,9 @@ def number(cell):
 
 
 def test_the_works_are_the_pinned_editions_in_their_splits():
-    splits = {row.id: split for split, rows in shipped_fingerprints().configs["gutenberg"].items() for row in rows}
+    splits = {
+        row.id: split for split, rows in shipped_fingerprints("classics").configs["gutenberg"].items() for row in rows
+    }
     shipped = [(e.title, e.author, e.form, splits[work_id(e.title, e.author)]) for e in pinned_editions()]
     listed = [(title, author, form, split) for title, author, form, _, split, _ in table_under("The works")]
     assert sorted(listed) == sorted(shipped)

@@ -1,4 +1,4 @@
-"""`--overflow around-section`: a question's chapters, and as much of the book around them as the length allows."""
+"""`--overflow around-section`: a question's evidence or chapters, and as much of the book around them as fits."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -13,7 +13,9 @@ from harness.scorers.function import fits_by_characters
 from harness.scorers.protocol import Scorer
 from harness.tasks.controls import control_id
 from harness.tasks.protocol import Task
-from qa_corpus.english.spans import Span
+from qa_corpus.english.spans import Span, texts_of
+from qa_corpus.retrieval.book_text import GAP
+from qa_corpus.retrieval.selection import joined
 from qa_corpus.support.errors import InputError
 from qa_corpus.support.progress import progress_bar
 
@@ -29,10 +31,10 @@ class LeftOut(NamedTuple):
 
 
 def require_sections(task: Task, place: str) -> None:
-    if not any(example.section for example in task.examples):
+    if not any(example.sources for example in task.examples):
         raise InputError(
-            f"--overflow around-section needs whole books, with each question's section_start and section_end, and "
-            f"no question of {place} has them. Use --config gutenberg, or another --overflow."
+            f"--overflow around-section needs whole books, with each question's evidence or its section_start and "
+            f"section_end, and no question of {place} has them. Use --config gutenberg, or another --overflow."
         )
 
 
@@ -42,9 +44,9 @@ def left_out(task: Task, scorer: Scorer, max_length: int | None) -> LeftOut:
     fits, found = _fits(scorer, list(asked.values()), max_length), LeftOut([], [])
     for example in progress_bar(task.examples, desc="Measuring chapters", unit="question", delay=1):
         question = asked[example.question.id]
-        if example.section is None:
+        if not (sources := example.sources):
             found.chapters_unknown.append(question.id)
-        elif not fits(replace(question, context=question.context[slice(*example.section)])):
+        elif not fits(replace(question, context=_excerpt(question.context, sources))):
             found.chapters_too_long.append(question.id)
     if sum(map(len, found)) == len(task.examples):
         raise InputError(
@@ -61,19 +63,19 @@ def with_sections(
     """All of the task's questions as they are asked, and by id the part of the book that each was given."""
     asked = {question.id: question for question in task.questions(scorer.capabilities)}
     fits = _fits(scorer, list(asked.values()), max_length)
-    by_section: dict[tuple[str, Span], list[Question]] = defaultdict(list)
+    by_section: dict[tuple[str, tuple[Span, ...]], list[Question]] = defaultdict(list)
     for example in task.examples:
-        if example.section and example.question.context:
-            by_section[example.question.context, example.section].append(asked[example.question.id])
+        if example.question.context and example.sources:
+            by_section[example.question.context, tuple(example.sources)].append(asked[example.question.id])
     parts: dict[str, Spans] = {}
-    for (book, section), questions in progress_bar(by_section.items(), desc="Fitting", unit="section", delay=1):
+    for (book, sources), questions in progress_bar(by_section.items(), desc="Fitting", unit="section", delay=1):
         requests = scorer.bundled(questions) if isinstance(scorer, EndpointScorer) else questions
-        start, end = _widest(requests, section, fits, max_length or scorer.max_length or len(book))
-        context = book[start:end]
-        for question in questions if len(context) < len(book) else ():
+        spans = _widest(requests, sources, fits, max_length or scorer.max_length or len(book))
+        context = _excerpt(book, spans)
+        for question in questions if spans != [(0, len(book))] else ():
             for key in [question.id, *(control_id(question, name) for name in controls)]:
                 if key in asked and asked[key].context:
-                    asked[key], parts[key] = replace(asked[key], context=context), [[start, end]]
+                    asked[key], parts[key] = replace(asked[key], context=context), list(map(list, spans))
     return list(asked.values()), parts
 
 
@@ -84,12 +86,32 @@ def _fits(scorer: Scorer, questions: list[Question], max_length: int | None) -> 
     return scorer.fits
 
 
-def _widest(questions: list[Question], section: Span, fits: Fits, max_length: int) -> Span:
-    """One span that suits all of the questions."""
+def _widest(questions: list[Question], sources: Sequence[Span], fits: Fits, max_length: int) -> list[Span]:
+    """The same spans for all of the questions. Each source grows by as much as the others."""
     book, step = questions[0].context, -(-max_length * _MOST_CHARACTERS_PER_TOKEN // _STEPS)
-    most = min(_STEPS, -(-len(book) // step))
-    steps, _ = most_for_all(questions, fits, lambda count: book[slice(*widened(book, section, count * step))], most)
-    return widened(book, section, steps * step)
+
+    def grown(steps: int) -> list[Span]:
+        return joined(book, (widened(book, span, steps * step // len(sources)) for span in sources))
+
+    # Sources that grow into each other add less, so each must be free to take all of the room.
+    most = min(_STEPS, -(-len(book) // step)) * len(sources)
+    return grown(most_for_all(questions, fits, lambda steps: _excerpt(book, grown(steps)), most)[0])
+
+
+def _excerpt(book: str, spans: Sequence[Span]) -> str:
+    return GAP.join(texts_of(book, joined(book, spans)))
+
+
+def in_book(excerpt_spans: Spans, parts: Spans) -> Spans:
+    """Spans of the excerpt that is made of `parts`, as spans of the book."""
+    found, position = [], 0
+    for start, end in parts:
+        shifted = (
+            [max(start, start + first - position), min(end, start + last - position)] for first, last in excerpt_spans
+        )
+        found += [span for span in shifted if span[0] < span[1]]
+        position += end - start + len(GAP)
+    return found
 
 
 def widened(book: str, section: Span, extra: int) -> Span:

@@ -1,10 +1,11 @@
 """What a run against an endpoint will take, and what it took."""
 
 import logging
+import sys
 from collections.abc import Iterable, Sequence
 from math import ceil
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 from harness.models.prompt_cache import lacks_cache
 from harness.models.token_estimates import context_tokens
@@ -20,9 +21,18 @@ from qa_corpus.support.formatting import amount
 
 logger = logging.getLogger(__name__)
 
-LARGE_RUN_TOKENS = 5_000_000
+LARGE_RUN_TOKENS = 10_000_000
+_SUGGESTED_QUESTIONS = 30
 _PRICED_TOKENS = 1_000_000
 _SHORTENED_FOR_A_TEXT = 4
+
+
+class Allowance(NamedTuple):
+    """What a sweep has settled before one of its cells runs."""
+
+    is_confirmed: bool = False
+    spent_elsewhere: int = 0
+    """The tokens that its other cells have used of --max-tokens-total."""
 
 
 def check_sharing(task: Task, settings: ScoringSettings) -> None:
@@ -98,18 +108,48 @@ def warn_of_cost(scorer: ServerScorer, requests: Sequence[list[Question]]) -> No
             "Anthropic's OpenAI-style endpoint has no prompt cache, so each request pays for its whole text. "
             "Use --questions-per-request, or reach the model through OpenRouter."
         )
-    # Shortening every context would take long, and the limit says enough.
-    sizes = [size for questions in requests for question in questions for size in _sizes(scorer, question)]
-    tokens = sum(min(size, settings.max_length or size) for size in sizes)
-    if tokens >= LARGE_RUN_TOKENS:
-        cost = price([{"prompt_tokens": tokens}], settings)
-        sharing = "--questions-per-request, " * scorer.capabilities.answers_in_words
-        logger.warning(
-            f"This is a large run: {len(sizes):,} requests with {'up to' if settings.max_length else 'about'} "
-            f"{tokens:,} prompt tokens{f', which cost {amount(cost)} without a cache' if cost else ''}. To spend less, "
-            f"use {sharing}--max-length or --limit. --max-tokens-total sets a limit, and --dry-run "
-            "counts without sending."
-        )
+
+
+def confirm_cost(runs: Sequence[tuple[ServerScorer, Sequence[list[Question]]]]) -> None:
+    """Raises InputError for a large run that the user has neither limited nor agreed to at a terminal.
+
+    Each run is a scorer and its questions, by context.
+    """
+    if not runs or runs[0][0].settings.max_tokens_total:
+        return
+    settings = runs[0][0].settings
+    sizes = [size for scorer, own in runs for each in own for size in _limited_sizes(scorer, scorer.bundled(each))]
+    if (tokens := sum(sizes)) <= LARGE_RUN_TOKENS:
+        return
+    cost = price([{"prompt_tokens": tokens}], settings)
+    message = (
+        f"This would send {len(sizes):,} requests with {'up to' if settings.max_length else 'about'} {tokens:,} "
+        f"prompt tokens{f', which cost {amount(cost)} without a cache' if cost else ''}. {_saving(runs, tokens)}"
+        "--limit and --max-length spend less, and --dry-run counts without sending."
+    )
+    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        raise InputError(f"{message} To go ahead, set a limit, as in --max-tokens-total {round(1.2 * tokens, -6):.0f}.")
+    print(f"{message}\nSend them? [y/N] ", end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise InputError("Nothing was sent.")
+
+
+def _limited_sizes(scorer: ServerScorer, requests: Sequence[Question]) -> list[int]:
+    """Shortening every context would take long, and the limit says enough."""
+    return [min(size, scorer.max_length or size) for request in requests for size in _sizes(scorer, request)]
+
+
+def _saving(runs: Sequence[tuple[ServerScorer, Sequence[list[Question]]]], tokens: int) -> str:
+    if not all(scorer.capabilities.answers_in_words for scorer, _ in runs):
+        return ""
+    bundles = [(scorer, scorer.bundled(each, _SUGGESTED_QUESTIONS)) for scorer, own in runs for each in own]
+    shared = sum(sum(_limited_sizes(scorer, requests)) for scorer, requests in bundles)
+    if 2 * shared > tokens:
+        return ""
+    return (
+        f"With --questions-per-request {_SUGGESTED_QUESTIONS}, which sends a text once for that many questions, it "
+        f"would be about {shared:,}. "
+    )
 
 
 def cost_notes(results: Results) -> list[str]:

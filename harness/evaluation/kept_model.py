@@ -7,12 +7,13 @@ from typing import Any
 
 from harness.evaluation.novel.system import named_system, retriever_for
 from harness.evaluation.overflow import Overflow, overflow_of
-from harness.evaluation.own_systems import is_own, own_function, own_system
+from harness.evaluation.own_systems import is_own, is_users_code, own_function, own_system
 from harness.evaluation.systems import System
 from harness.settings import ScoringSettings
 from harness.tasks.protocol import Task
 from harness.tasks.rows import Rows
 from qa_corpus.checkpoints import Adapter, Checkpoint, find_checkpoint
+from qa_corpus.retrieval.settings import is_custom
 from qa_corpus.support.errors import InputError
 
 
@@ -26,7 +27,6 @@ class KeptModel:
             raise InputError("--revision is for a model on the hub. Leave it out.")
         self.model, self.settings = model, settings
         self._scorer, self._revision, self._retriever = scorer, revision, retriever_for(model, retriever)
-        # A function's hash covers the values that it holds, which its first run may change.
         self._own_function, self._checkpoint = cache(lambda: own_function(model)), cache(_kept_checkpoint)
         # Two, for a run's own length and the shortest of its sweep.
         self._with_weights = lru_cache(2)(self._find)
@@ -34,6 +34,12 @@ class KeptModel:
     @cached_property
     def overflow(self) -> Overflow:
         return overflow_of(self.settings, self._retriever)
+
+    @property
+    def is_provable(self) -> bool:
+        """Whether a hash shows that it is the same as before. A server or a user's code can change unseen."""
+        has_own_retriever = self._retriever is not None and is_custom(self._retriever)
+        return not (is_users_code(self.model) or has_own_retriever or self.settings.endpoint is not None)
 
     def system(self, settings: ScoringSettings, task: Task, rows: Rows) -> System:
         if is_own(self.model):

@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,6 @@ from harness.tasks import whole_task
 from harness.tasks.protocol import Task
 from harness.tasks.rows import Rows
 from qa_corpus.sources.files import read_bytes
-from qa_corpus.support.code_hash import hash_code
 from qa_corpus.support.errors import InputError
 from qa_corpus.support.hashing import hash_bytes
 from qa_corpus.support.user_code import instance_of, is_reference, load_reference, name_of
@@ -41,19 +39,22 @@ def resolved(model: Any, tokenizer: Any, settings: dict[str, Any]) -> tuple[Any,
     return InMemory(name, None, UNKNOWN_WEIGHTS, network=model, tokenizer=copy.deepcopy(tokenizer)), settings | own
 
 
+def is_users_code(model: Any) -> bool:
+    return not isinstance(model, str | Path) or is_reference(model)
+
+
 def is_own(model: Any) -> bool:
-    return not isinstance(model, str | Path) or is_reference(model) or str(model).startswith(_PREDICTIONS)
+    return is_users_code(model) or str(model).startswith(_PREDICTIONS)
 
 
-def own_function(model: Any) -> tuple[Callable[..., Any], str]:
-    """The function, and the hash of its code."""
+def own_function(model: Any) -> Callable[..., Any]:
     function = load_reference(model) if is_reference(model) else instance_of(model)
     if not callable(function):
         raise InputError(
             f"Cannot score {name_of(model)}, for it cannot be called. MODEL is a name, a function of one question, "
             "or a loaded transformers model with its tokenizer."
         )
-    return function, hash_code(function) or UNKNOWN_WEIGHTS
+    return function
 
 
 def own_system(
@@ -62,7 +63,7 @@ def own_system(
     settings: ScoringSettings,
     task: Task,
     rows: Rows,
-    find_function: Callable[[], tuple[Callable[..., Any], str]],
+    find_function: Callable[[], Callable[..., Any]],
 ) -> System:
     if settings.endpoint or settings.request:
         raise InputError(
@@ -71,14 +72,13 @@ def own_system(
     if settings.reader:
         raise InputError("--reader is for reader:novel. Leave it out.")
     if isinstance(model, InMemory):
-        return replace(checkpoint_system(model, scorer, settings, task.in_words), reusable=False)
+        return checkpoint_system(model, scorer, settings, task.in_words)
     if scorer or settings.overflow == "windows":
         raise InputError("A function or a file gives its own answers. Leave out --scorer and --overflow windows.")
     if isinstance(model, str) and model.startswith(_PREDICTIONS):
         return _predictions_system(Path(model.removeprefix(_PREDICTIONS)).expanduser(), settings, task, rows)
-    function, code_hash = find_function()
-    load = partial(FunctionScorer, function, settings, task.in_words)
-    return System(name_of(model), "function", None, code_hash, load, reusable=False)
+    load = partial(FunctionScorer, find_function(), settings, task.in_words)
+    return System(name_of(model), "function", None, UNKNOWN_WEIGHTS, load)
 
 
 def _predictions_system(path: Path, settings: ScoringSettings, task: Task, rows: Rows) -> System:
@@ -87,6 +87,4 @@ def _predictions_system(path: Path, settings: ScoringSettings, task: Task, rows:
     whole = task if len(task.examples) == task.n_in_split else whole_task(rows, settings)
     asked, in_split = [each.question for each in task.examples], {each.question.id for each in whole.examples}
     scorer = PredictionsScorer(path, asked, in_split, settings.control_names)
-    return System(
-        f"{_PREDICTIONS}{path.name}", "predictions", None, hash_bytes(read_bytes(path)), lambda: scorer, reusable=False
-    )
+    return System(f"{_PREDICTIONS}{path.name}", "predictions", None, hash_bytes(read_bytes(path)), lambda: scorer)

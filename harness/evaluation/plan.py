@@ -4,7 +4,6 @@ import logging
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 from harness.evaluation.around_section import left_out, require_sections, with_sections
 from harness.evaluation.cost import check_sharing
@@ -21,10 +20,10 @@ from harness.scorers.protocol import Scorer
 from harness.settings import ScoringSettings
 from harness.tasks import make_task
 from harness.tasks.cast import books_hash
-from harness.tasks.prompts import Shot, compiled
+from harness.tasks.prompts import Shot, compiled, variables_of
 from harness.tasks.protocol import Task
 from harness.tasks.rows import Rows, questions_hash, rows_hash
-from qa_corpus.retrieval.custom import CustomRetriever
+from harness.tasks.selection import flagged_ids
 from qa_corpus.retrieval.settings import retriever_name
 from qa_corpus.sources.files import read_text
 from qa_corpus.support.errors import InputError
@@ -41,6 +40,8 @@ def checked_settings(settings: dict[str, Any], retriever: Any, prompt: str | Pat
     if prompt is not None:
         template = read_text(Path(prompt).expanduser(), _MAX_PROMPT_BYTES).replace("\r\n", "\n")
         compiled(template)  # A slip is refused before a model is loaded.
+        if "context" not in variables_of(template) and not settings.get("closed_book"):
+            raise InputError("--prompt does not show the text. Put {{ context }} in it, or add --closed-book.")
         settings = settings | {"prompt": template}
     checked = ScoringSettings(**settings, retriever=None if retriever is None else retriever_name(retriever))
     checked.refuse_endpoint_flags()
@@ -85,8 +86,8 @@ class Plan:
         )
 
     @property
-    def is_reusable(self) -> bool:
-        return self.system.reusable and not isinstance(self.model.overflow.retriever, CustomRetriever)
+    def is_provable(self) -> bool:
+        return self.model.is_provable
 
     def with_controls(self, names: list[str]) -> "Plan":
         settings = replace(self.settings, controls=names + self.settings.control_names)
@@ -102,7 +103,7 @@ class Plan:
         ids = left_out(self.task, scorer, shortest.max_length)._asdict()
         excluded = [*(self.settings.excluded_ids or ()), *(key for each in ids.values() for key in each)]
         settings = replace(self.settings, excluded_ids=excluded)
-        counts = {reason: len(each) for reason, each in ids.items()}
+        counts = (self.left_out or {}) | {reason: len(each) for reason, each in ids.items()}
         return replace(self, settings=settings, task=make_task(self.rows, self.limit, settings), left_out=counts)
 
     def scorer(self) -> Scorer:
@@ -123,13 +124,17 @@ class Plan:
 
 
 def plan_run(model: KeptModel, rows: Rows, limit: int | None, settings: ScoringSettings) -> Plan:
+    flagged = [] if settings.keep_flagged else flagged_ids(rows, settings.where or ())
+    settings = replace(settings, excluded_ids=flagged or None)
     task = _task(rows, limit, settings)
     check_sharing(task, settings)
     system, workers = model.system(settings, task, rows), Workers(settings.device)
     if note := overlap_note(training_overlap(system.training, task.examples)):
         logger.warning(note)
     plan = Plan(model, system, rows, limit, settings, task, draw_shots(task, rows, settings), workers)
-    return replace(plan, key=workers.gathered(_run_key(plan))[0])
+    return replace(
+        plan, key=workers.gathered(_run_key(plan))[0], left_out={"flagged": len(flagged)} if flagged else None
+    )
 
 
 def _task(rows: Rows, limit: int | None, settings: ScoringSettings) -> Task:
@@ -142,23 +147,22 @@ def _task(rows: Rows, limit: int | None, settings: ScoringSettings) -> Task:
 
 
 def _run_key(plan: Plan) -> str:
-    """Scores are taken up only under the same key. Where the code is unknown, no two runs have the same."""
+    """Scores are taken up only under the same key."""
     task, settings, identity = plan.task, plan.settings, plan.identity
     works = hash_values(map(_described_by, task.examples))
     others = [questions_hash(task.other_rows()), rows_hash(task.other_rows())]
     parts: list[object] = [identity.model_dump(), works, others, settings.affecting_scores()]
     parts += [(asdict(question), answer) for question, answer in plan.shots]
     parts += books_hash(example.question for example in task.examples)
-    if not plan.system.reusable and not settings.endpoint:
-        parts.append(identity.source.is_pinned or uuid4().hex)
     if retriever := plan.model.overflow.retriever:
-        parts.append(retriever.weights_hash or (isinstance(retriever, CustomRetriever) and uuid4().hex))
+        parts.append(retriever.weights_hash or False)
     if settings.around_section:
-        parts.append([example.section for example in task.examples])
+        parts.append([example.evidence + example.decoys or example.section for example in task.examples])
     return hash_value(parts)
 
 
 def _described_by(example: Example) -> list[object]:
     """What a row says besides its texts and its key."""
     work = [example.work_id, example.question.title, example.question.author]
+    work += [example.kind] if example.kind else []
     return [*work, example.pair_id, example.about, example.flagged, example.model_written, example.chosen_with_answer]

@@ -4,29 +4,30 @@ import logging
 import re
 from collections.abc import Container
 from contextlib import nullcontext
-from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from harness.evaluation.cost import cost_notes, price
+from harness.evaluation.cost import Allowance, confirm_cost, cost_notes, price
+from harness.evaluation.earlier_answers import Choice, Earlier, choice_of, default_folder, earlier_answers
 from harness.evaluation.kept_model import KeptModel
 from harness.evaluation.overflow import reads_any_length
 from harness.evaluation.own_systems import resolved
 from harness.evaluation.plan import SCORING_VERSION as SCORING_VERSION
 from harness.evaluation.plan import Plan, checked_settings, plan_run
-from harness.evaluation.replacing import make_way
 from harness.evaluation.rescoring import scores_of
-from harness.evaluation.scoring import Fitter, dry_run_of, journal_replies, score_questions
+from harness.evaluation.scoring import Fitter, by_context, dry_run_of, journal_replies, score_questions
 from harness.models.in_memory import without_dropout
-from harness.runs.folder import Journal, claimed, finished_run, read_run, write_run
+from harness.outputs import Scored
+from harness.questions import Question
+from harness.runs.folder import Journal, claimed, read_run, supersede, write_run
 from harness.runs.notes import UNTRAINED, reply_counts, run_notes
 from harness.runs.results import Results
 from harness.runs.training_record import training_overlap
 from harness.scorers.endpoint import ServerScorer
 from harness.scorers.protocol import Scorer
 from harness.tasks.in_memory import located
-from harness.tasks.rows import open_rows
+from harness.tasks.rows import build_of, open_rows
 from qa_corpus.support.errors import InputError, require_positive
 
 logger = logging.getLogger(__name__)
@@ -46,7 +47,8 @@ def run_evaluation(
     retriever: Any = None,
     prompt: str | Path | None = None,
     dry_run: bool = False,
-    overwrite: bool | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
     **settings: Any,
 ) -> dict[str, Any]:
     """Score a model and write its run folder. Returns the content of results.json, and `run_folder`.
@@ -55,13 +57,14 @@ def run_evaluation(
     `data` is a folder, a hub id, a Dataset or a DatasetDict. `split` is test, or a lone Dataset's own.
     `retriever` is a name or an object, and shortens the contexts that are too long. `prompt` is a template's file.
     `dry_run` sends and writes nothing, and returns an endpoint's `requests`, `prompt_tokens` and one `prompt`.
-    If `out` holds a different finished run, that is kept there as a zip file and then replaced. `overwrite=True`
-    keeps no copy, and `overwrite=False` refuses, as the command line does.
+    Where `out` already holds answers of a server, a function or a loaded model, `resume=True` keeps them and asks only
+    what is missing, and `overwrite=True` asks again. A different finished run there is replaced only with `overwrite`.
     `settings` are the other flags of `sparknotes-qa evaluate`, such as `device`. Bad input raises `InputError`.
     """
     model, settings = resolved(model, tokenizer, settings)
     checked = checked_settings(settings, retriever, prompt)
     require_positive(limit=limit)
+    choice = choice_of(resume, overwrite)
     if dry_run and checked.endpoint is None:
         raise InputError("--dry-run counts what would be sent to an --endpoint. To try a local model, use --limit 5.")
     data, split = located(data, config, split)
@@ -69,10 +72,10 @@ def run_evaluation(
     plan = plan_run(kept, open_rows(data, config, split), limit, checked)
     if dry_run:
         return {"dry_run": True} | count_requests(plan.narrowed())
-    folder = Path(out).expanduser() if out else _default_folder(plan)
-    results, is_new = carry_out(plan, folder, overwrite, reuse=plan.is_reusable)
+    folder = Path(out).expanduser() if out else plan.workers.gathered(default_folder(_folder_of(plan), plan, choice))[0]
+    results, is_new = carry_out(plan, folder, choice)
     if not is_new:
-        logger.info("%s holds this run: the same weights, rows and settings. Nothing was scored again.", folder)
+        logger.info("%s holds this run, with every answer. Nothing was scored again.", folder)
     return results.as_stored() | {"run_folder": str(folder)}
 
 
@@ -88,28 +91,45 @@ def has_controls(results: Results, plan: Plan) -> bool:
     return set(plan.settings.control_names) <= set(results.controls)
 
 
-def carry_out(plan: Plan, folder: Path, overwrite: bool | None, *, reuse: bool) -> tuple[Results, bool]:
-    """The results, and whether anything was scored. With `reuse`, a finished run of the same key stands."""
-    workers = plan.workers
+def carry_out(plan: Plan, folder: Path, choice: Choice, allowance: Allowance | None = None) -> tuple[Results, bool]:
+    """The results, and whether anything was scored."""
+    workers, allowance = plan.workers, allowance or Allowance()
     with claimed(folder) if workers.is_first else nullcontext(), without_dropout(plan.model.model):
-        if workers.is_first:
-            make_way(plan, folder, overwrite)
-        earlier = workers.gathered(finished_run(folder, plan.key) if reuse else None)[0]
-        if earlier and has_controls(earlier, plan):
-            return earlier, False
-        plan = (plan.with_controls(list(earlier.controls)) if earlier and earlier.controls else plan).narrowed()
-        scorer, journal = plan.scorer(), Journal(folder, plan.key, workers.index)
-        if earlier and workers.is_first and not journal.scored:
+        earlier = workers.gathered(earlier_answers(plan, folder, choice) if workers.is_first else Earlier())[0]
+        if (finished := earlier.finished) and has_controls(finished, plan):
+            return finished, False
+        plan = (plan.with_controls(list(finished.controls)) if finished and finished.controls else plan).narrowed()
+        scorer = plan.scorer()
+        questions, parts = plan.questions(scorer)
+        fitter = Fitter(scorer, plan.model.overflow, questions, parts)
+        # Whatever may refuse the run comes before anything is discarded.
+        _check_scorer(plan, scorer)
+        if isinstance(scorer, ServerScorer) and not allowance.is_confirmed:
+            kept = workers.gathered(set(kept_scores(plan, folder, earlier)))[0]
+            confirm_cost([(scorer, by_context([each for each in questions if each.id not in kept]))])
+        if workers.is_first and earlier.discards:
+            supersede(folder, plan.key if plan.is_provable else None)
+        workers.gathered(None)
+        journal = Journal(folder, plan.key, workers.index)
+        if finished and workers.is_first and not journal.scored:
             # Controls are being added to a finished run, whose own scores stand.
-            journal.add(scores_of(read_run(folder)), earlier.scoring_seconds)
-        return _score_and_write(plan, scorer, journal), True
+            journal.add(scores_of(read_run(folder)), finished.scoring_seconds)
+        score_questions(scorer, questions, journal, fitter, workers, allowance.spent_elsewhere)
+        return _write(plan, scorer, questions, journal), True
+
+
+def kept_scores(plan: Plan, folder: Path, earlier: Earlier) -> dict[str, Scored]:
+    """By question id, what the run will not ask again."""
+    if earlier.discards and not plan.is_provable:
+        return {}
+    return Journal(folder, plan.key).scored or (scores_of(read_run(folder)) if earlier.finished else {})
 
 
 def slug(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9_.]+", "-", text)[:100]
 
 
-def _default_folder(plan: Plan) -> Path:
+def _folder_of(plan: Plan) -> Path:
     name = "-".join([Path(plan.system.name).name, plan.rows.config, plan.rows.split])
     return Path("runs") / f"{slug(name)}-{plan.key[:8]}"
 
@@ -120,14 +140,15 @@ def _named(data: str | Path) -> str:
     return str(path.resolve()) if path.is_dir() else str(data)
 
 
-def _score_and_write(plan: Plan, scorer: Scorer, journal: Journal) -> Results:
-    task, settings, workers, examples = plan.task, plan.settings, plan.workers, plan.task.examples
+def _check_scorer(plan: Plan, scorer: Scorer) -> None:
     if scorer.untrained:
         logger.warning("%s It lacks %s.", UNTRAINED, ", ".join(scorer.untrained[:4]))
-    if settings.form and not (task.holds_pairs or scorer.capabilities.reads_pairs):
+    if plan.settings.form and not (plan.task.holds_pairs or scorer.capabilities.reads_pairs):
         raise InputError(f"--form is for the choice and nli scorers, not {plan.system.scorer}. Leave it out.")
-    questions, parts = plan.questions(scorer)
-    score_questions(scorer, questions, journal, Fitter(scorer, plan.model.overflow, questions, parts), workers)
+
+
+def _write(plan: Plan, scorer: Scorer, questions: list[Question], journal: Journal) -> Results:
+    task, settings, workers, examples = plan.task, plan.settings, plan.workers, plan.task.examples
     predictions, task_fields = task.outcome(journal.scored)
     any_length = settings.max_length and reads_any_length(scorer, questions, settings.max_length)
     has_prices = isinstance(scorer, ServerScorer) and settings.has_prices
@@ -136,12 +157,13 @@ def _score_and_write(plan: Plan, scorer: Scorer, journal: Journal) -> Results:
         "cost": price(journal_replies(journal), settings) if has_prices else None,
         "n_selected": task.n_selected,
         "left_out": plan.left_out,
+        "build": build_of(plan.rows, examples) or None,
         "max_length_unused": (any_length and not settings.around_section and not task_fields.get("shortlist")) or None,
     }
     results = Results(
         **plan.identity.model_dump(),
         data=_named(plan.rows.data),
-        settings=asdict(settings),
+        settings=settings.as_stored(),
         run_key=plan.key,
         training_overlap=training_overlap(plan.system.training, examples),
         **{name: value for name, value in where_set.items() if value is not None},

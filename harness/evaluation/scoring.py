@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from harness.evaluation.around_section import in_book
 from harness.evaluation.cost import checked_requests, estimate, warn_of_cost
 from harness.evaluation.overflow import Overflow, Shortener, Spans, combined, refuse_overflow, too_long
 from harness.evaluation.workers import Workers
@@ -47,7 +48,7 @@ class Fitter:
     ) -> None:
         """`questions` are all of the run's, scored or not, so that a resumed run cuts a context in the same place."""
         self._scorer, self._overflow, self.parts = scorer, overflow, parts
-        contexts = _by_context(questions)
+        contexts = by_context(questions)
         self._contexts = list(map(scorer.bundled, contexts)) if isinstance(scorer, ServerScorer) else contexts
         self._places = {each.id: (at, each) for at, together in enumerate(self._contexts) for each in together}
         self._of_context = lru_cache(_OPEN_CONTEXTS)(lambda at: self._shortening(self._contexts[at]))
@@ -85,26 +86,26 @@ class Fitter:
             return scored._replace(context_spans=None)
         if (parts := self.parts.get(key)) is None:
             return scored
-        if scored.context_spans:  # The scorer chose passages from the one part that it was given.
-            parts = [[parts[0][0] + offset for offset in span] for span in scored.context_spans]
+        if scored.context_spans:  # The scorer chose passages from the parts that it was given.
+            parts = in_book(scored.context_spans, parts)
         return scored._replace(truncated=True, context_spans=parts)
 
 
 @without_cudnn_attention()
 def score_questions(
-    scorer: Scorer, questions: Sequence[Question], journal: Journal, fitter: Fitter, workers: Workers
+    scorer: Scorer, questions: Sequence[Question], journal: Journal, fitter: Fitter, workers: Workers, spent: int = 0
 ) -> None:
-    """Afterwards, every worker's journal holds the scores of all."""
+    """Afterwards, every worker's journal holds the scores of all. A sweep's other cells have `spent` some tokens."""
     _pool(journal, workers)
     waiting = [question for question in questions if question.id not in journal.scored]
     done = len(questions) - len(waiting)
     if done:
         logger.info("Resuming: %d of %d questions are scored already.", done, len(questions))
     fitter.check(waiting)
-    contexts = workers.share(_by_context(waiting))
+    contexts = workers.share(by_context(waiting))
     if isinstance(scorer, ServerScorer):
         warn_of_cost(scorer, checked_requests(scorer, contexts))
-        scorer.resume(journal_replies(journal), tried_before=journal.seconds > 0)
+        scorer.resume(journal_replies(journal), tried_before=journal.seconds > 0, spent=spent)
     total, label = done + sum(map(len, contexts)), "Scoring" + f" (worker {workers.index})" * (workers.count > 1)
     with progress_bar(total=total, initial=done, desc=label, unit="question", disable=not workers.is_first) as progress:
         started = time.perf_counter()
@@ -120,7 +121,7 @@ def dry_run_of(scorer: ServerScorer, questions: Sequence[Question], fitter: Fitt
     if not questions:
         return {"requests": 0, "prompt_tokens": 0}
     fitter.check(questions)
-    requests = checked_requests(scorer, _by_context(questions))
+    requests = checked_requests(scorer, by_context(questions))
     around_section = sum(request.id in fitter.parts for context in requests for request in context)
     found = estimate(scorer, requests, fitter.one_input)
     return found | {"truncated": found["truncated"] + around_section}
@@ -136,7 +137,7 @@ def _pool(journal: Journal, workers: Workers) -> None:
         journal.scored, journal.seconds = journal.scored | scored, max(journal.seconds, seconds)
 
 
-def _by_context(questions: Sequence[Question]) -> list[list[Question]]:
+def by_context(questions: Sequence[Question]) -> list[list[Question]]:
     """Longest first. With no context there is nothing to share, so such questions stand alone."""
     together: dict[tuple[str, str], list[Question]] = defaultdict(list)
     for question in questions:

@@ -3,23 +3,28 @@
 import gc
 import logging
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from harness.baselines.rules import RULES
+from harness.evaluation.cost import Allowance, confirm_cost
+from harness.evaluation.earlier_answers import CHOICES, Choice, choice_of, described_answers, earlier_answers
 from harness.evaluation.kept_model import KeptModel
 from harness.evaluation.novel import NAME as NOVEL_READER
 from harness.evaluation.own_systems import is_own
 from harness.evaluation.plan import Plan, checked_settings, plan_run
-from harness.evaluation.replacing import refuse_to_replace
-from harness.evaluation.rescoring import scores_of
-from harness.evaluation.run import carry_out, count_requests, has_controls, slug
+from harness.evaluation.run import carry_out, count_requests, has_controls, kept_scores, slug
+from harness.evaluation.scoring import by_context, journal_replies
 from harness.evaluation.sweep_cells import Cell, cells_by_model
 from harness.evaluation.workers import Workers
-from harness.runs.folder import Journal, finished_run, read_run
+from harness.questions import Question
+from harness.runs.folder import Journal, locked, supersede
 from harness.runs.results import Results
+from harness.scorers.endpoint import ServerScorer
+from harness.scorers.stops import tokens_of
 from harness.settings import FOR_ENDPOINTS, FOR_LANGUAGE_MODELS, ScoringSettings
 from harness.tasks import TASKS
 from harness.tasks.rows import Rows, open_rows
@@ -45,6 +50,7 @@ def run_sweep(
     retriever: str | None = None,
     prompt: str | Path | None = None,
     dry_run: bool = False,
+    resume: bool = False,
     overwrite: bool = False,
     **settings: Any,
 ) -> dict[str, Any]:
@@ -59,14 +65,15 @@ def run_sweep(
     require_positive(limit=limit)
     if shared.reader and NOVEL_READER not in models:
         raise InputError(f"--reader is for {NOVEL_READER}. Leave it out, or add {NOVEL_READER} to the models.")
-    if shared.max_tokens_total and len(planned) > 1:
-        logger.warning("--max-tokens-total limits each cell, not the whole sweep. --dry-run counts the total.")
     if (out := out.expanduser()).exists() and not out.is_dir():
         raise InputError(f"{out} is a file. Give --out a folder.")
-    sweep = _Sweep(cache(partial(open_rows, data, split=split)), out, limit, dry_run, overwrite)
+    sweep = _Sweep(cache(partial(open_rows, data, split=split)), out, limit, dry_run, choice_of(resume, overwrite))
+    keep = partial(_kept, settings=shared, scorer=scorer, revision=revision, retriever=retriever)
+    if not dry_run:
+        sweep.prepare([(cell, keep(cell["model"])) for cell in planned])
     cells: list[Cell] = []
     for model, own in grid.items():
-        kept = _kept(model, shared, scorer, revision, retriever)
+        kept = keep(model)
         for cell in own:
             logger.info("Cell %d of %d: %s", len(cells) + 1, len(planned), cell_name(cell))
             cells.append(sweep.attempt(cell, kept))
@@ -103,20 +110,54 @@ def _without(settings: ScoringSettings, names: Sequence[str]) -> ScoringSettings
     return replace(settings, **{name: getattr(ScoringSettings, name) for name in names})
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Sweep:
     rows_of: Callable[[str | None], Rows]
     out: Path
     limit: int | None
     dry_run: bool
-    overwrite: bool
+    choice: Choice
+    spent: int = 0
+    """The tokens of the cells so far, which count towards --max-tokens-total."""
+
+    def prepare(self, cells: Sequence[tuple[Cell, KeptModel]]) -> None:
+        """Settles, before any work, what becomes of earlier answers and whether the whole cost is agreed to."""
+        folders, requests = [], []
+        for cell, model in cells:
+            with suppress(InputError):  # The cell reports its own fault when its turn comes.
+                if not model.is_provable:
+                    folders.append(self._folder(cell))
+                if model.settings.endpoint is not None and not model.settings.max_tokens_total:
+                    requests.append(self._waiting(self._plan(cell, model), self._folder(cell)))
+        workers = Workers(cells[0][1].settings.device)
+        held = workers.gathered([each for each in map(described_answers, folders) if each])[0]
+        if held and not self.choice:
+            raise InputError("\n".join([*(f"{each}." for each in held), CHOICES]))
+        confirm_cost(requests)
+        # All at once, so that a sweep that is killed and resumed keeps no cell from before.
+        for folder in folders if self.choice == "overwrite" and workers.is_first else ():
+            if folder.is_dir():
+                with locked(folder):
+                    supersede(folder)
+
+    def _folder(self, cell: Cell) -> Path:
+        rows = self.rows_of(cell["config"])
+        return self.out / _folder_name(cell | {"config": rows.config}, rows.split)
+
+    def _plan(self, cell: Cell, model: KeptModel) -> Plan:
+        settings = replace(model.settings, max_length=cell["max_length"])
+        return plan_run(model, self.rows_of(cell["config"]), self.limit, settings)
+
+    def _waiting(self, plan: Plan, folder: Path) -> tuple[ServerScorer, list[list[Question]]]:
+        kept = kept_scores(plan, folder, earlier_answers(plan, folder, self.choice))
+        scorer = (plan := plan.narrowed()).scorer()
+        assert isinstance(scorer, ServerScorer)
+        return scorer, by_context([each for each in plan.questions(scorer)[0] if each.id not in kept])
 
     def attempt(self, cell: Cell, model: KeptModel) -> Cell:
         try:
-            rows = self.rows_of(cell["config"])
-            cell = cell | {"config": rows.config}
-            folder = self.out / _folder_name(cell, rows.split)
-            plan = plan_run(model, rows, self.limit, replace(model.settings, max_length=cell["max_length"]))
+            cell = cell | {"config": self.rows_of(cell["config"]).config}
+            plan, folder = self._plan(cell, model), self._folder(cell)
             outcome = self._foreseen(plan, folder) if self.dry_run else self._scored(plan, folder)
             return cell | {"run_folder": str(folder)} | outcome
         except Exception as error:  # A model or its library may raise anything, and the other cells can still run.
@@ -127,23 +168,19 @@ class _Sweep:
             return cell | {"status": "failed", "error": cause}
 
     def _scored(self, plan: Plan, folder: Path) -> Cell:
-        if not plan.identity.source.is_pinned and plan.settings.endpoint is None:
-            logger.warning(
-                "%s holds an object that cannot be hashed, so a repeated sweep scores it again. "
-                "To avoid that, load models and open connections inside a cached function.",
-                plan.system.name,
-            )
-        results, is_new = carry_out(plan, folder, self.overwrite, reuse=True)
+        try:
+            results, is_new = carry_out(plan, folder, self.choice, Allowance(True, self.spent))
+        except InputError:
+            self.spent += sum(map(tokens_of, journal_replies(Journal(folder, plan.key))))
+            raise
+        self.spent += tokens_of(results.replies)
         return {"status": "scored" if is_new else "skipped"} | _figures(results)
 
     def _foreseen(self, plan: Plan, folder: Path) -> Cell:
-        earlier = finished_run(folder, plan.key)
-        if earlier and has_controls(earlier, plan):
-            return {"status": "skipped"} | _figures(earlier)
-        if not self.overwrite:
-            refuse_to_replace(plan, folder)
-        answered = set(Journal(folder, plan.key).scored) if folder.is_dir() else set()
-        answered.update(scores_of(read_run(folder)) if earlier else ())
+        earlier = earlier_answers(plan, folder, self.choice)
+        if earlier.finished and has_controls(earlier.finished, plan):
+            return {"status": "skipped"} | _figures(earlier.finished)
+        answered = kept_scores(plan, folder, earlier)
         status = {"status": "to resume" if answered else "to score"}
         if plan.settings.endpoint is None:
             # Which chapters fit is known only to a loaded model.

@@ -2,7 +2,6 @@
 
 import logging
 import pkgutil
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,7 +9,7 @@ from pathlib import Path
 
 from harness.baselines.rules import RULES, WEIGHTS_HASHES, RuleScorer
 from harness.baselines.trainable import TRAINABLE, family_of
-from harness.models.endpoint import KEY_VARIABLE
+from harness.models.endpoint import base_address
 from harness.runs.results import UNKNOWN_WEIGHTS
 from harness.runs.training_record import Record, record_of
 from harness.scorers import OPTION_PROMPTS, SCORER_NAMES, choose_scorer, make_scorer
@@ -33,8 +32,6 @@ class System:
     weights_hash: str
     load: Callable[[], Scorer]
     training: Record | None = None
-    reusable: bool = True
-    """Whether a finished run may stand for a new one. A user's code may read files of which we know nothing."""
 
 
 def find_system(
@@ -84,12 +81,7 @@ def checkpoint_system(checkpoint: Checkpoint, scorer: str | None, settings: Scor
 
 
 def _endpoint_system(name: str, scorer: str | None, revision: str | None, settings: ScoringSettings) -> System:
-    # The address is stored with the run, so it may hold no password or key.
-    if not re.fullmatch(r"https?://[^\s/@?#]+(/[^\s?#]*)?", settings.endpoint or ""):
-        raise InputError(
-            "--endpoint takes a base address such as http://localhost:8000/v1, with no password or query in it. "
-            f"A key goes in {KEY_VARIABLE}."
-        )
+    base_address(settings.endpoint or "")
     if scorer not in {None, "endpoint", *OPTION_PROMPTS}:
         raise InputError(
             f"With --endpoint, --scorer is one of {', '.join(OPTION_PROMPTS)}. Leave it out for a written reply."
@@ -99,5 +91,5 @@ def _endpoint_system(name: str, scorer: str | None, revision: str | None, settin
     if scorer in OPTION_PROMPTS:
         # Named, not imported: it loads transformers, which a chat endpoint does not need.
         load = partial(pkgutil.resolve_name("harness.scorers.served:ServedScorer"), name, scorer, settings)
-        return System(name, scorer, None, UNKNOWN_WEIGHTS, load, reusable=False)
-    return System(name, "endpoint", None, UNKNOWN_WEIGHTS, partial(EndpointScorer, name, settings), reusable=False)
+        return System(name, scorer, None, UNKNOWN_WEIGHTS, load)
+    return System(name, "endpoint", None, UNKNOWN_WEIGHTS, partial(EndpointScorer, name, settings))

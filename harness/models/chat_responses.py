@@ -4,8 +4,7 @@ import re
 from typing import Any
 
 from harness.outputs import Reply
-
-KEY_VARIABLE = "OPENAI_API_KEY"
+from qa_corpus.support.api_keys import KEY_ADVICE
 
 _PASSING = {408, 409, 425, 429}
 _FAILED_FINISH = {"error", "abort", "insufficient_system_resource"}
@@ -20,16 +19,15 @@ _TOO_LONG = re.compile(
     r"context[_ ](length|size|window|limit)|(prompt|input) is too long|input token count|maximum (prompt|model) length",
     re.IGNORECASE,
 )
-_CREDIT_REMEDY = "The account has run out of credit. Add some, and run again to resume."
+_CREDIT_REMEDY = "The account has run out of credit. Add some, and repeat the command with --resume."
 _SIZE_REMEDY = "The request is larger than the server or your rate limit allows. Shorten it with --max-length."
 _LENGTH_REMEDY = "The prompt is longer than the model's context. Lower --max-length, or give the server more context."
-_KEY_REMEDY = f"Set {KEY_VARIABLE} to a key for this server."
 _FIELD_REMEDY = "Change --request, or lower --max-length if the input is too long."
 _REMEDIES = {
     400: _FIELD_REMEDY,
-    401: _KEY_REMEDY,
+    401: KEY_ADVICE,
     402: _CREDIT_REMEDY,
-    403: f"Set {KEY_VARIABLE} to a key that may use this model.",
+    403: f"Use a key that may use this model. {KEY_ADVICE}",
     413: _SIZE_REMEDY,
     422: _FIELD_REMEDY,
 }
@@ -59,7 +57,7 @@ class ServerError(Exception):
         if _TOO_LONG.search(self.message):
             return _LENGTH_REMEDY
         if self.status == 400 and "api key" in self.message.lower():  # As Gemini answers a bad key.
-            return _KEY_REMEDY
+            return KEY_ADVICE
         if not self.status or (self.status >= 500 and self.status != 501):
             return None
         return _REMEDIES.get(self.status, _OTHER_REMEDY)

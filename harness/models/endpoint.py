@@ -2,7 +2,7 @@
 
 import json
 import logging
-import os
+import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 from threading import Event
@@ -12,47 +12,39 @@ from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
 
 from harness.models.chat_requests import RequestFields, prompt_text
-from harness.models.chat_responses import KEY_VARIABLE, ServerError, read_reply
+from harness.models.chat_responses import ServerError, read_reply
 from harness.models.server_truncation import TruncationCheck
 from harness.outputs import Reply
 from harness.settings import ScoringSettings
+from qa_corpus.support.api_keys import KEY_ADVICE, hidden_in, key_for, keys_in, openai_client
 from qa_corpus.support.errors import InputError
-
-__all__ = ["KEY_VARIABLE", "Client", "Connection"]
 
 logger = logging.getLogger(__name__)
 
 _TRIES = 6
 _FIRST_WAIT_SECONDS = 1.0
 _LONGEST_WAIT_SECONDS = 600
-# A shorter key is a placeholder such as "x" or "none", and hiding it would garble answers.
-_SHORTEST_SECRET = 6
 
 T = TypeVar("T")
 Messages = Sequence[Mapping[str, Any]]
 
 
+def base_address(endpoint: str) -> str:
+    # The address is stored with the run, so it may hold no password or key.
+    if not re.fullmatch(r"https?://[^\s/@?#]+(/[^\s?#]*)?", endpoint):
+        raise InputError(
+            f"--endpoint takes a base address such as http://localhost:8000/v1, with no password or query. {KEY_ADVICE}"
+        )
+    return endpoint.rstrip("/").removesuffix("/chat/completions").removesuffix("/completions")
+
+
 class Connection:
     def __init__(self, settings: ScoringSettings) -> None:
-        import openai
-
-        address = (settings.endpoint or "").rstrip("/")
-        self.base, self._timeout = (
-            address.removesuffix("/chat/completions").removesuffix("/completions"),
-            settings.timeout,
-        )
-        self._key = os.environ.get(KEY_VARIABLE, "").strip()
-        if not (self._key.isascii() and self._key.isprintable()):
-            raise InputError(f"{KEY_VARIABLE} holds characters that no key has. Set it again.")
-        self._openai = openai.OpenAI(
-            base_url=self.base,
-            api_key=self._key or "unused",
-            timeout=settings.timeout,
-            # Its retries know nothing of other threads, nor of errors that come with status 200.
-            max_retries=0,
-            # A redirect would send the questions to an address that the user did not name.
-            http_client=openai.DefaultHttpxClient(follow_redirects=False),
-        )
+        self.base = base_address(settings.endpoint or "")
+        self._timeout, key = settings.timeout, key_for(self.base, settings.api_key_env)
+        self._keys = [key, *keys_in(settings.request)]
+        # Its own retries know nothing of other threads, nor of errors that come with status 200.
+        self._openai = openai_client(self.base, key, settings.timeout, retries=0)
         self._not_before = 0.0
         self.stopping = Event()
 
@@ -73,9 +65,8 @@ class Connection:
         """The reply's JSON, or its text if it is no JSON."""
         import openai
 
-        headers = {} if self._key else {"Authorization": openai.Omit()}
         try:
-            return _parsed(self._openai.post(url, body=fields, cast_to=bytes, options={"headers": headers}))
+            return _parsed(self._openai.post(url, body=fields, cast_to=bytes))
         except openai.APITimeoutError:
             raise ServerError(f"no reply within --timeout {self._timeout:g} s") from None
         except openai.APIConnectionError as error:
@@ -91,7 +82,7 @@ class Connection:
         if remedy := error.remedy:
             raise InputError(f"{url} gave {cause}. {remedy}") from None
         if failures == _TRIES:
-            remedy = "Check the server, and run again to resume."
+            remedy = "Check the server, and repeat the command with --resume."
             raise InputError(f"{url} failed {_TRIES} times: {cause}. {remedy}") from None
         logger.info("The endpoint failed (%s), at try %d of %d.", cause, failures, _TRIES)
         self._hold_back(url, error.retry_after)
@@ -103,12 +94,12 @@ class Connection:
         except InvalidHeader:
             return
         if seconds > _LONGEST_WAIT_SECONDS:
-            remedy = "Run again after it, to resume."
+            remedy = "After it, repeat the command with --resume."
             raise InputError(f"{url} asks for a wait of {seconds:,.0f} s. {remedy}") from None
         self._not_before = max(self._not_before, time.monotonic() + seconds)
 
     def hidden(self, text: str) -> str:
-        return text.replace(self._key, "[key]") if len(self._key) >= _SHORTEST_SECRET else text
+        return hidden_in(text, *self._keys)
 
 
 def _parsed(content: bytes) -> Any:

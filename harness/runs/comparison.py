@@ -1,5 +1,6 @@
 """The paired difference between two runs on the same questions."""
 
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
@@ -10,12 +11,13 @@ from harness.tasks import TASKS
 from harness.tasks.breakdown import groups
 from harness.tasks.predictions import Prediction
 from harness.tasks.ties import tie_notes
+from qa_corpus.building.description import as_flags
 from qa_corpus.support.errors import InputError
 from qa_corpus.support.intervals import interval_notes, paired_difference
 
 Comparison = dict[str, Any]
 
-_DESCRIBED = ["model", "config", "split", "scorer", "n"]
+_DESCRIBED = ["model", "config", "split", "scorer", "n", "build"]
 
 
 def compare_runs(first: str | Path, second: str | Path, *, intersection: bool = False) -> Comparison:
@@ -57,7 +59,14 @@ def _shared_predictions(first: Run, second: Run, intersection: bool) -> tuple[li
     ours = [each for each in first.predictions if each.id in theirs]
     if not ours:
         raise InputError(f"{first.folder} and {second.folder} share no question. Run both on one dataset and split.")
-    if not intersection and not len(ours) == len(theirs) == len(first.predictions):
+    # One run may have asked the flagged questions that the other left out, as all runs of earlier releases did.
+    flagged = {
+        key
+        for run in (first, second)
+        if run.results.is_whole_split
+        for key in run.results.settings.get("excluded_ids") or ()
+    }
+    if not intersection and ({each.id for each in first.predictions} ^ theirs.keys()) - flagged:
         raise InputError(
             f"The runs are on different questions: {first.folder} has {len(first.predictions):,}, {second.folder} has "
             f"{len(theirs):,}, and they share {len(ours):,}. Give --intersection to compare on those."
@@ -65,7 +74,7 @@ def _shared_predictions(first: Run, second: Run, intersection: bool) -> tuple[li
     if differing := [each.id for each in ours if each.label != theirs[each.id].label]:
         raise InputError(
             f"The runs have different answer keys for {len(differing):,} questions, such as {differing[0]}. "
-            "Run both on one build."
+            "Run both on one build, in one edition."
         )
     return ours, theirs
 
@@ -77,6 +86,8 @@ def _notes(runs: tuple[Run, Run], shared: int) -> list[str]:
     if runs[0].results.config != runs[1].results.config:
         notes.append("The runs read different configurations, so the difference is not the models' alone.")
     for place, run in zip(["first", "second"], runs, strict=True):
+        if run.results.build:
+            notes.append(f"The {place} run's dataset was built with {shlex.join(as_flags(run.results.build))}.")
         if any((run.results.training_overlap or {}).values()):
             notes.append(f"The {place} model was trained on some of these works or questions.")
         notes += [f"In the {place} run, {note}" for note in tie_notes(run.predictions)]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.runs.folder import PREDICTIONS_NAME, RESULTS_NAME, Run, read_results, read_run
+from harness.runs.folder import PREDICTIONS_NAME, RESULTS_NAME, Run, journal_files, read_results, read_run
 from harness.tasks.predictions import with_keys
 from qa_corpus.support.errors import InputError
 
@@ -20,13 +20,13 @@ class Found(NamedTuple):
 def find_runs(places: Sequence[str | Path]) -> Found:
     runs, unfinished = [], []
     for folder in sorted({folder.resolve() for place in places for folder in run_folders(place)}):
-        if _has_journal(folder) and read_results(folder) is None:
+        if journal_files(folder) and read_results(folder) is None:
             unfinished.append(folder.name)
         else:
             run = read_run(folder)
             runs.append(run._replace(predictions=with_keys(run.predictions)))
     if not runs:
-        raise InputError(f"No run is finished yet: {', '.join(unfinished)}. Repeat the command to resume it.")
+        raise InputError(f"No run is finished yet: {', '.join(unfinished)}. Repeat the command with --resume.")
     return Found(runs, sorted(unfinished))
 
 
@@ -53,8 +53,4 @@ def _folders_under(top: Path) -> Iterator[Path]:
 def _is_run(folder: Path) -> bool:
     """A damaged run counts, so that it is refused and does not go missing from a table."""
     has_both = (folder / RESULTS_NAME).is_file() and (folder / PREDICTIONS_NAME).is_file()
-    return has_both or _has_journal(folder) or read_results(folder) is not None
-
-
-def _has_journal(folder: Path) -> bool:
-    return any(folder.glob("progress-*.jsonl"))
+    return has_both or bool(journal_files(folder)) or read_results(folder) is not None

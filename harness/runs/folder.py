@@ -1,13 +1,11 @@
 """The run folder: results, predictions, and the journal from which a killed run resumes."""
 
 import hashlib
-import io
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
-from zipfile import ZIP_DEFLATED, ZipFile
 
 from filelock import FileLock, Timeout
 
@@ -21,6 +19,7 @@ from qa_corpus.support.storage import read_stored, write_json, write_whole
 RESULTS_NAME = "results.json"
 PREDICTIONS_NAME = "predictions.jsonl"
 _NEXT_RESULTS_NAME = ".results.next.json"
+_SUPERSEDED_NAME = ".superseded"
 
 _Stored = TypeVar("_Stored", Results, Prediction)
 
@@ -34,18 +33,16 @@ class Run(NamedTuple):
 class Journal:
     """Named by the run's key, so that no other weights, rows or settings can take up its scores."""
 
-    def __init__(self, folder: Path, key: str, worker: int = 0) -> None:
-        """Each worker writes a file of its own and reads them all, so a run resumes with any number of workers."""
-        folder.mkdir(parents=True, exist_ok=True)
-        self._stem = f"progress-{key[:32]}"
-        self.path = folder / f"{self._stem}-{worker}.jsonl"
+    def __init__(self, folder: Path, key: str | None = None, worker: int = 0) -> None:
+        """Each worker writes a file of its own and reads them all, so a run resumes with any number of workers.
+
+        With no `key`, it reads the journals of every unfinished run in the folder.
+        """
+        self._key, self.path = key, folder / f"progress-{(key or '')[:32]}-{worker}.jsonl"
         self.scored: dict[str, Scored] = {}
         self.seconds = 0.0
         # Workers run side by side, so the time is the slowest's.
-        self.seconds = max(map(self._read, self._files()), default=0.0)
-
-    def _files(self) -> list[Path]:
-        return sorted(self.path.parent.glob(f"{self._stem}*.jsonl"))
+        self.seconds = max(map(self._read, journal_files(folder, key)), default=0.0)
 
     def _read(self, path: Path) -> float:
         self.seconds = 0.0
@@ -57,11 +54,12 @@ class Journal:
         return self.seconds
 
     def remove(self) -> None:
-        for path in self._files():
+        for path in journal_files(self.path.parent, self._key):
             path.unlink(missing_ok=True)
 
     def add(self, scored: dict[str, Scored], seconds: float) -> None:
         entry = {"format_version": VERSION, "seconds": seconds, "scored": scored}
+        self.path.parent.mkdir(parents=True, exist_ok=True)
         with self.path.open("a", encoding="utf-8") as file:
             # The break comes first, to end any line that was cut short.
             file.write("\n" + json.dumps(entry))
@@ -76,7 +74,7 @@ class Journal:
 def claimed(folder: Path) -> Iterator[None]:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Give --out a folder.")
-    ours = read_results(folder) is not None or any(folder.glob("progress-*.jsonl"))
+    ours = read_results(folder) is not None or journal_files(folder)
     for name in [RESULTS_NAME, PREDICTIONS_NAME]:
         if (folder / name).exists() and not ours:
             raise InputError(f"{folder / name} is damaged, or not from sparknotes-qa. Move it, or use another --out.")
@@ -117,8 +115,8 @@ def read_run(name: str | Path) -> Run:
     path = Path(name).expanduser()
     folder = path.parent if path.name in {RESULTS_NAME, PREDICTIONS_NAME} else path
     results = read_results(folder)
-    if results is None and any(folder.glob("progress-*.jsonl")):
-        raise InputError(f"The run in {folder} is unfinished. Repeat its evaluate command to resume it.")
+    if results is None and journal_files(folder):
+        raise InputError(f"The run in {folder} is unfinished. Repeat its evaluate command with --resume.")
     if not folder.exists():
         raise InputError(f"{folder} is not a run folder: it does not exist. Give the --out of an `evaluate` command.")
     if results is None and (inner := min(folder.glob(f"*/{RESULTS_NAME}"), default=None)):
@@ -148,22 +146,26 @@ def _is_whole(folder: Path, predictions_hash: str | None) -> bool:
     return predictions.is_file() and hash_file(predictions) == predictions_hash
 
 
-def finished_run(folder: Path, key: str | None = None) -> Results | None:
-    """With a `key`, only the run that has it."""
+def finished_run(folder: Path) -> Results | None:
     results = read_results(folder)
-    is_wanted = results is not None and key in (None, results.run_key)
-    return results if results and is_wanted and _is_whole(folder, results.predictions_hash) else None
+    return results if results and _is_whole(folder, results.predictions_hash) else None
 
 
-def archive_run(folder: Path) -> Path:
-    """Copies the finished run to a zip file beside it. Unpacked, that is a run folder."""
-    results, packed = read_run(folder).results, io.BytesIO()
-    with ZipFile(packed, "w", ZIP_DEFLATED) as archive:
-        archive.writestr(RESULTS_NAME, json.dumps(results.as_stored(), indent=2))
-        archive.writestr(PREDICTIONS_NAME, (folder / PREDICTIONS_NAME).read_bytes())
-    path = folder / f"replaced-{results.run_key[:8]}.zip"
-    write_whole(path, packed.getvalue())
-    return path
+def journal_files(folder: Path, key: str | None = None) -> list[Path]:
+    return sorted(folder.glob(f"progress-{(key or '')[:32]}*.jsonl"))
+
+
+def supersede(folder: Path, key_to_keep: str | None = None) -> None:
+    """For --overwrite. A finished run stays until the new one is written, marked so that no resume keeps it."""
+    for path in set(journal_files(folder)) - set(journal_files(folder, key_to_keep) if key_to_keep else ()):
+        path.unlink()
+    if finished := finished_run(folder):
+        write_whole(folder / _SUPERSEDED_NAME, finished.predictions_hash)
+
+
+def is_superseded(folder: Path) -> bool:
+    mark, finished = folder / _SUPERSEDED_NAME, finished_run(folder)
+    return finished is not None and mark.is_file() and mark.read_bytes() == finished.predictions_hash.encode()
 
 
 def write_run(folder: Path, results: Results, predictions: list[Prediction]) -> None:
@@ -176,3 +178,4 @@ def write_run(folder: Path, results: Results, predictions: list[Prediction]) -> 
     write_json(waiting, results.as_stored())
     write_whole(folder / PREDICTIONS_NAME, lines)
     waiting.replace(folder / RESULTS_NAME)
+    (folder / _SUPERSEDED_NAME).unlink(missing_ok=True)

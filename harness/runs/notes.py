@@ -11,6 +11,7 @@ from harness.tasks.controls import control_notes
 from harness.tasks.predictions import Prediction, with_keys
 from harness.tasks.protocol import UNANSWERED
 from harness.tasks.ties import tie_notes
+from qa_corpus.building.description import as_flags
 from qa_corpus.support.intervals import interval_notes
 
 UNTRAINED = "The model's head is untrained, so its scores are noise. Fine-tune it first with `sparknotes-qa train`."
@@ -19,7 +20,7 @@ _OVERFLOW_NOTES = {
     "retrieve": "kept the context's best passages (--overflow retrieve)",
     "truncate": "kept the context's beginning (--overflow truncate)",
     "windows": "were read in windows (--overflow windows)",
-    "around-section": "kept the question's chapters and the text around them (--overflow around-section)",
+    "around-section": "kept the question's evidence or chapters and the text around them (--overflow around-section)",
 }
 
 
@@ -49,15 +50,26 @@ def overlap_note(overlap: dict[str, int] | None) -> str:
     return f"The model was trained on {counts}, which inflates the score."
 
 
+def authorship_notes(examples: Sequence[Example]) -> list[str]:
+    if not (written := sum(each.model_written for each in examples)):
+        return []
+    caveat = ": a demonstration, not a benchmark" if any(each.is_demonstration for each in examples) else ""
+    return [f"{written} of {len(examples)} questions are model-written{caveat}."]
+
+
 def _selection_notes(results: Results) -> dict[str, object]:
     settings, remaining = results.settings, results.n_selected or results.n_in_split
     unknown, too_long = (results.left_out.get(reason, 0) for reason in ["chapters_unknown", "chapters_too_long"])
-    selected, whole = remaining + unknown + too_long, f"the split's {results.n_in_split}"
+    flagged = results.left_out.get("flagged", 0)
+    selected, whole = remaining + unknown + too_long + flagged, f"the split's {results.n_in_split}"
     conditions = " ".join(f"--where {shlex.quote(each)}" for each in settings.get("where") or ())
     length = settings.get("shortest_length") or results.max_length
     pool = f"the {remaining} remaining" if remaining < results.n_in_split else whole
     return {
         f"{conditions} selected {selected} of {whole} questions.": conditions,
+        f"The dataset was filtered: it has {selected} of {whole} questions.": not conditions
+        and selected < results.n_in_split,
+        f"{flagged} of {selected} questions are left out, because the errata flag them as faulty.": flagged,
         f"{unknown} of {selected} questions are left out, because their chapters are unknown.": unknown,
         f"{too_long} of {selected} questions are left out, because their chapters are past {length} tokens.": too_long,
         f"This is a sample of {results.n} of {pool} questions.": results.n < remaining,
@@ -67,8 +79,9 @@ def _selection_notes(results: Results) -> dict[str, object]:
 def run_notes(results: Results, examples: Sequence[Example], predictions: list[Prediction]) -> list[str]:
     flagged = sum(each.flagged for each in examples)
     _, refused, cut_off, no_option = unanswered_counts(with_keys(predictions)).values()
+    silent = sum(each.prediction == "" and bool(each.references) for each in predictions)
     dropped = sum(each.server_truncated for each in predictions)
-    n, written, cut, leaked = results.n, results.model_written, results.truncated - dropped, results.chosen_with_answer
+    n, cut, leaked = results.n, results.truncated - dropped, results.chosen_with_answer
     controls = [reply for each in predictions for reply in each.control_replies.values()]
     lost = sum(each.cause is not None for each in controls)
     overlap = overlap_note(results.training_overlap)
@@ -82,7 +95,8 @@ def run_notes(results: Results, examples: Sequence[Example], predictions: list[P
         keys = f"The keys of {results.withheld} of {n} questions are withheld. Only the others are scored."
     notes = {
         keys: results.withheld,
-        f"{written} of {n} questions are model-written: a demonstration, not a benchmark.": written,
+        f"The dataset was built with {shlex.join(as_flags(results.build))}.": results.build,
+        **dict.fromkeys(authorship_notes(examples), True),
         UNTRAINED: results.untrained_head,
         overlap: overlap,
         **_selection_notes(results),
@@ -91,6 +105,7 @@ def run_notes(results: Results, examples: Sequence[Example], predictions: list[P
         "Closed book: the model saw no context.": results.closed_book,
         f"{cut} of {n} {shortened}.": cut,
         f"The server dropped part of {dropped} of {n} inputs. Give it a larger context, or set --max-length.": dropped,
+        f"{silent} of {n} answers are empty.": silent,
         f"{refused} of {n} questions were refused, and count as wrong.": refused,
         f"{cut_off} of {n} replies were cut off, and count as wrong. Raise --max-new-tokens.": cut_off,
         f"{no_option} of {n} replies named no option, and count as wrong.": no_option,

@@ -82,7 +82,9 @@ class Results(RunIdentity, extra="allow"):
     n_selected: int | None = None
     """The questions that remain after `--where` and `left_out`, before any limit."""
     left_out: dict[str, int] = {}
-    """By `--overflow around-section`, for each reason."""
+    """For each reason: flagged by the errata, or not placed or too long for `--overflow around-section`."""
+    build: dict[str, bool | int | str] = {}
+    """The dataset's edition, and the other settings of its build that changed the rows."""
     max_length_unused: bool = False
     ties: int = 0
     """Questions in which several options shared the best score. Counted since scoring version 3."""
@@ -108,6 +110,10 @@ class Results(RunIdentity, extra="allow"):
     @property
     def is_scored(self) -> bool:
         return not self.withheld or self.withheld < self.n
+
+    @property
+    def is_whole_split(self) -> bool:
+        return self.n + self.left_out.get("flagged", 0) >= self.n_in_split
 
     def as_stored(self) -> dict[str, Any]:
         return {"format": KIND, "format_version": VERSION} | self.model_dump(exclude_unset=True)

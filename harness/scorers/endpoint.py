@@ -17,6 +17,7 @@ from harness.scorers.stops import Budget, FirstReplies
 from harness.settings import ScoringSettings
 from harness.tasks.controls import control_id
 from harness.tasks.prompts import Numbered, Prompts, Style, Turn, numbered
+from qa_corpus.support.errors import InputError
 
 
 class Request(NamedTuple):
@@ -39,8 +40,9 @@ class ServerScorer(Scorer):
         self.prompts = Prompts.of(settings)
         self.resume([], tried_before=False)
 
-    def resume(self, earlier: Sequence[Reply], *, tried_before: bool) -> None:
-        self._budget = Budget(self.settings.max_tokens_total, earlier)
+    def resume(self, earlier: Sequence[Reply], *, tried_before: bool, spent: int = 0) -> None:
+        self._budget = Budget(self.settings.max_tokens_total, earlier, spent)
+        self._earlier_models = {reply["model"] for reply in earlier if reply.get("model")}
         self._first = FirstReplies(earlier, accept_refusals=tried_before)
 
     def score(self, questions: Sequence[Question]) -> list[list[float]]:
@@ -50,13 +52,13 @@ class ServerScorer(Scorer):
         request = self.request(question)
         return self._read(self._send(request, shares_context=False), request)[question.id]
 
-    def bundled(self, questions: Sequence[Question]) -> list[Question]:
+    def bundled(self, questions: Sequence[Question], size: int | None = None) -> list[Question]:
         """A context's questions, as one for each request. A control would give away the question that it repeats."""
         by_control: dict[str, list[Question]] = defaultdict(list)
         endings = [control_id(Question("", "", "", ()), name) for name in self.settings.control_names]
         for question in questions:
             by_control[next(filter(question.id.endswith, endings), "")].append(question)
-        size = self.settings.questions_per_request
+        size = size or self.settings.questions_per_request
         return [numbered(alike[at : at + size]) for alike in by_control.values() for at in range(0, len(alike), size)]
 
     def request(self, question: Question, truncated: bool = False) -> Request:
@@ -77,8 +79,9 @@ class ServerScorer(Scorer):
                         self._start(queue, running, pool, fit)
                     for future in wait(running, return_when=FIRST_COMPLETED).done:
                         request, followers = running.pop(future)
-                        if future.exception() is not None:  # Replies on their way are paid for, and are still kept.
-                            failure = failure or future.exception()
+                        # Replies on their way are paid for, and are still kept.
+                        if error := future.exception() or self._change_of_model(future.result()):
+                            failure = failure or error
                             self._client.stopping.set()
                             continue
                         reply = future.result()
@@ -97,6 +100,15 @@ class ServerScorer(Scorer):
             yield from [{}] * ("refused" in first.causes)  # An empty entry tells the next try that this one warned.
             raise first.error()
         yield first.released()
+
+    def _change_of_model(self, reply: Reply) -> InputError | None:
+        if not (self._earlier_models and reply.get("model")) or reply["model"] in self._earlier_models:
+            return None
+        return InputError(
+            f"The server now answers as {reply['model']!r}, and the run's earlier answers are from "
+            f"{' and '.join(map(repr, sorted(self._earlier_models)))}. One score cannot be of two models. Serve the "
+            "earlier one again, or start anew with --overwrite or another --out."
+        )
 
     def _start(
         self,

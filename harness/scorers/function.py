@@ -12,7 +12,7 @@ from harness.settings import ScoringSettings
 from qa_corpus.support.errors import InputError
 from qa_corpus.support.user_code import call, location_of, name_of
 
-_KEPT = "The questions before it are kept in the run folder."
+_KEPT = "The answers before it are kept in the run folder, and --resume goes on from them."
 
 
 def fits_by_characters(question: Question, max_length: int | None) -> bool:

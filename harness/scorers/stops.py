@@ -12,15 +12,15 @@ _REMEDIES = {
     "cut off": "The model used up its tokens before it answered. Raise --max-new-tokens, or lower its reasoning "
     "effort with --request.",
     "refused": "A content filter or the model declines these texts. Relax the filter, or use another server. "
-    "To go on all the same, repeat the command: refused questions then count as wrong.",
+    "To go on all the same, repeat the command with --resume: refused questions then count as wrong.",
 }
 
 
 class Budget:
     """Prompt and completion tokens, with those of the replies that the run has stored already."""
 
-    def __init__(self, limit: int | None, earlier: Iterable[Reply] = ()) -> None:
-        self._limit, self._used = limit, sum(map(_tokens_of, earlier))
+    def __init__(self, limit: int | None, earlier: Iterable[Reply] = (), spent: int = 0) -> None:
+        self._limit, self._used = limit, spent + sum(map(tokens_of, earlier))
         self._estimated = self._counted = self._longest_reply = 0
 
     def allows(self, estimate: int, on_their_way: list[int]) -> bool:
@@ -31,7 +31,7 @@ class Budget:
         return self._used + sum(map(self._expected, [estimate, *on_their_way])) <= self._limit
 
     def spend(self, reply: Reply, estimate: int) -> None:
-        self._used += _tokens_of(reply)
+        self._used += tokens_of(reply)
         self._estimated += estimate
         self._counted += reply.get("prompt_tokens") or estimate
         self._longest_reply = max(self._longest_reply, reply.get("completion_tokens") or 0)
@@ -39,15 +39,15 @@ class Budget:
     def error(self, estimate: int) -> InputError:
         return InputError(
             f"Stopped at --max-tokens-total {self._limit:,}: the run has used {self._used:,} tokens, and the next "
-            f"request needs about {self._expected(estimate):,}. To resume, repeat the command with a higher limit "
-            "or none."
+            f"request needs about {self._expected(estimate):,}. To go on, repeat the command with --resume and a "
+            "higher limit."
         )
 
     def _expected(self, estimate: int) -> int:
         return round(estimate * max(1, self._counted / max(1, self._estimated))) + self._longest_reply
 
 
-def _tokens_of(reply: Reply) -> int:
+def tokens_of(reply: Reply) -> int:
     return sum(reply.get(name) or 0 for name in ["prompt_tokens", "completion_tokens", "estimated_tokens"])
 
 

@@ -21,11 +21,16 @@ def task_class(rows: Rows) -> type[Task]:
 
 def make_task(rows: Rows, limit: int | None, settings: ScoringSettings) -> Task:
     kind = task_class(rows)
-    if not (settings.where or settings.excluded_ids):
-        return kind(rows, limit, settings)
-    whole = kind(rows, 1, replace(settings, controls=False))  # It checks every row, under its own number.
-    task = kind(selected_rows(rows, settings.where or (), settings.excluded_ids or ()), limit, settings)
-    task.n_selected, task.n_in_split = task.n_in_split, whole.n_in_split
+    if settings.where or settings.excluded_ids:
+        given = kind(
+            rows, 1, replace(settings, controls=False)
+        ).n_in_split  # It checks every row, under its own number.
+        task = kind(selected_rows(rows, settings.where or (), settings.excluded_ids or ()), limit, settings)
+    else:
+        task = kind(rows, limit, settings)
+        given = task.n_in_split
+    if (whole := max(given, rows.questions_in_split or 0)) > task.n_in_split:
+        task.n_selected, task.n_in_split = task.n_in_split, whole
     return task
 
 

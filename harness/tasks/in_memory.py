@@ -9,6 +9,7 @@ from typing import Any
 
 import yaml
 
+from qa_corpus.building.description import Description, read_description
 from qa_corpus.support.errors import InputError
 from qa_corpus.support.hashing import hash_file, hash_values
 from qa_corpus.support.storage import cache_folder
@@ -32,6 +33,17 @@ def located(data: Any, config: str | None, split: str | None) -> tuple[str | Pat
     return _saved(filled, config or next(iter(data.values())).config_name or "default"), split
 
 
+def _description(splits: dict[str, Any]) -> Description:
+    """A `Dataset` keeps the `info` of the whole one from which it was filtered."""
+    settings, questions = dict[str, Any](), dict[str, int]()
+    for name, rows in splits.items():
+        own, whole = read_description(rows.info.description) or Description(), (rows.info.splits or {}).get(name)
+        settings |= own.settings
+        is_nested = "questions" in rows.column_names
+        questions[name] = own.questions.get(name, 0 if is_nested or not whole else whole.num_examples)
+    return Description(settings=settings, questions=questions)
+
+
 def _saved(splits: dict[str, Any], config: str) -> Path:
     if unusable := [name for name in [*splits, config] if not re.fullmatch(r"\w[\w.-]*", name)]:
         raise InputError(f"{unusable[0]!r} cannot name a split or a configuration. Use letters, digits and _.")
@@ -42,7 +54,9 @@ def _saved(splits: dict[str, Any], config: str) -> Path:
         for name, rows in splits.items():
             rows.with_format(None).to_parquet(new / f"{name}.parquet")
         files = [{"split": name, "path": f"{name}.parquet"} for name in splits]
-        card = yaml.safe_dump({"configs": [{"config_name": config, "data_files": files, "default": True}]})
+        about = [{"config_name": config, "description": _description(splits).as_text()}]
+        configs = [{"config_name": config, "data_files": files, "default": True}]
+        card = yaml.safe_dump({"configs": configs, "dataset_info": about})
         (new / "README.md").write_text(f"---\n{card}---\n", encoding="utf-8")
         folder = cache_folder("in-memory") / f"v1-{hash_values(map(hash_file, sorted(new.iterdir())))[:16]}"
         with suppress(OSError):  # It is there already.

@@ -1,6 +1,7 @@
 """One line of predictions.jsonl."""
 
 from collections.abc import Iterable
+from statistics import fmean
 from typing import Any
 
 from pydantic import BaseModel
@@ -50,6 +51,7 @@ class _Answer(BaseModel):
 class Prediction(StoredReply, _Answer, extra="allow"):
     """The answer's fields are stored first, then the reply's, then those of these that the task has set."""
 
+    kind: str | None = None
     categories: list[str] = []
     question_word: str | None = None
     about: str | None = None
@@ -62,7 +64,7 @@ class Prediction(StoredReply, _Answer, extra="allow"):
     """The best score was shared, and a draw chose this answer, or this pair among its question's pairs."""
     answer_coverage: float = 1.0
     evidence_place: float | None = None
-    """The middle of the question's chapters, from 0 at the book's start to 1 at its end."""
+    """The middle of the question's evidence or chapters, from 0 at the book's start to 1 at its end."""
     context_spans: list[list[int]] | None = None
     """Where the context was shortened: `[start, end]` of each part that was read, in characters of the context.
 
@@ -82,8 +84,8 @@ def with_keys(predictions: Iterable[Prediction]) -> list[Prediction]:
 def prediction_of(example: Example, scored: Scored, predicted: int | str, **details: Any) -> Prediction:
     if example.pair_id is not None:
         details["pair_id"] = example.pair_id
-    if example.section and example.question.context:
-        details["evidence_place"] = round(sum(example.section) / 2 / len(example.question.context), 4)
+    if example.question.context and (spans := example.evidence or example.sources):
+        details["evidence_place"] = round(fmean(map(fmean, spans)) / len(example.question.context), 4)
     if scored.context_spans is not None:
         details["context_spans"] = scored.context_spans
     return Prediction(

@@ -63,10 +63,14 @@ class Prompts:
     template: Template | None = None
     system: str | None = None
     shots: Sequence[Shot] = ()
+    shows_options: bool = True
 
     @classmethod
     def of(cls, settings: ScoringSettings) -> "Prompts":
-        return cls(compiled(settings.prompt) if settings.prompt else None, settings.system)
+        if not settings.prompt:
+            return cls(system=settings.system)
+        shows_options = not variables_of(settings.prompt).isdisjoint({"choices", "options"})
+        return cls(compiled(settings.prompt), settings.system, shows_options=shows_options)
 
     def turns(self, question: Question, style: Style) -> list[Turn]:
         """The system message, the shots and then the question."""
@@ -84,6 +88,10 @@ class Prompts:
         if isinstance(question, Numbered):
             return _numbered_message(question)
         choices = lettered_options(question) if style in (Style.LETTER, Style.LAST_LINE) else ""
+        if choices and not self.shows_options:
+            raise InputError(
+                "--prompt does not show the options, and the model must name one. Put {{ choices }} in it."
+            )
         instruction = {Style.LAST_LINE: _LAST_LINE, Style.FEW_WORDS: _BE_BRIEF}.get(style, "")
         if self.template is None:
             # The context comes first, so that questions on one text share a prefix.
@@ -123,10 +131,14 @@ def lettered_options(question: Question) -> str:
     return "\n".join(map("{}. {}".format, letters_of(question), question.options))
 
 
+def variables_of(source: str) -> set[str]:
+    return find_undeclared_variables(ImmutableSandboxedEnvironment().parse(source))
+
+
 def compiled(source: str) -> Template:
     environment = ImmutableSandboxedEnvironment(undefined=StrictUndefined)
     try:
-        used = find_undeclared_variables(environment.parse(source))
+        used = variables_of(source)
         template = environment.from_string(source)
     except TemplateSyntaxError as error:
         raise InputError(f"--prompt, line {error.lineno}: {error.message} Write it as a Jinja template.") from error

@@ -4,12 +4,13 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from harness.questions import Example, Question
 from harness.tasks.cast import CastQuestion
+from qa_corpus.building.description import Description, read_description
 from qa_corpus.building.manifest import read_manifest
 from qa_corpus.english.spans import Span
 from qa_corpus.records import Answer
@@ -30,6 +31,10 @@ class Rows:
     config: str
     split: str
     rows: Iterable[dict[str, Any]]
+    build: dict[str, Any] = field(default_factory=dict)
+    """The settings of the dataset's build that changed these rows, where they are not the defaults."""
+    questions_in_split: int | None = None
+    """Before any filter in Python, where the dataset says."""
 
     @property
     def place(self) -> str:
@@ -44,7 +49,27 @@ def open_rows(data: str | Path, config: str | None, split: str) -> Rows:
             )
         require_known("split", split, [*splits, "all"])
         builder.download_and_prepare()
-        return Rows(data, builder.config.name, split, builder.as_dataset(split=split))
+        config = builder.config.name
+        about = read_description(builder.info.description) or _described_by_manifest(data, config)
+        sizes = [about.questions.get(name, 0) for name in (splits if split == "all" else [split])]
+        return Rows(data, config, split, builder.as_dataset(split=split), about.settings, sum(sizes) or None)
+
+
+def _described_by_manifest(data: str | Path, config: str) -> Description:
+    """The builds of earlier releases have their settings in the manifest alone."""
+    if not (manifest := read_manifest(Path(data).expanduser())):
+        return Description()
+    from qa_corpus.configurations import configurations_with
+
+    known = configurations_with().get(config)
+    return Description(settings=known.changed_settings(manifest["settings"]) if known else {})
+
+
+def build_of(rows: Rows, examples: Sequence[Example]) -> dict[str, Any]:
+    """What must stand beside a score on these rows: their edition, and the build's other settings."""
+    editions = sorted({each.edition for each in examples if each.edition is not None})
+    shown = editions[0] if len(editions) == 1 else " and ".join(map(str, editions))
+    return ({"edition": shown} if editions else {}) | rows.build
 
 
 def split_names(data: str | Path, config: str | None) -> list[str]:
@@ -155,10 +180,32 @@ def _add_example(
     written, leaked = bool(row.get("model_written")), row.get("context_query") in ANSWER_QUERIES
     question = replace(question, title=str(row.get("title") or ""), author=str(row.get("author") or ""))
     pair_id = None if row.get("pair_id") in (None, "") else str(row["pair_id"])
-    review = str(row.get("about") or ""), bool(row.get("erratum") and row.get("flag"))
+    review = str(row.get("about") or ""), is_flagged(row)
     examples[question.id] = Example(
-        question, row["work_id"], int(row["label"]), written, leaked, answers, pair_id, *review, _section(row, question)
+        *(question, row["work_id"], int(row["label"]), written, leaked, answers, pair_id, *review),
+        section=_section(row, question),
+        **_from_quiz_file(row, question, place),
     )
+
+
+def is_flagged(row: dict[str, Any]) -> bool:
+    return bool(row.get("erratum") and row.get("flag"))
+
+
+def _from_quiz_file(row: dict[str, Any], question: Question, place: str) -> dict[str, Any]:
+    """A user's table may have a `kind` or an `edition` column of its own, but not offsets as its `evidence` too."""
+    if not (isinstance(row.get("edition"), int) and isinstance(row.get("evidence"), list)):
+        return {}
+    found = {"kind": str(row.get("kind") or ""), "edition": row["edition"]}
+    if row.get("context_spans") is not None:  # The offsets are in the book, of which this context is an excerpt.
+        return found
+    try:
+        spans = {name: tuple((start, end) for start, end in row.get(name) or ()) for name in ["evidence", "decoys"]}
+        is_inside = all(0 <= start <= end <= len(question.context) for own in spans.values() for start, end in own)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{place}: evidence and decoys are lists of [start, end]. Correct the row.") from error
+    # A user who has shortened the text has left its offsets behind.
+    return found | spans if is_inside else found
 
 
 def _section(row: dict[str, Any], question: Question) -> Span | None:
@@ -240,7 +287,7 @@ def _location(data: str | Path) -> str:
         raise InputError(f"{data} is a file, and --data takes a dataset. Make one with: sparknotes-qa build {data}")
     if isinstance(data, Path) or data.count("/") != 1 or data.startswith((".", "/", "~")) or data.endswith("/"):
         raise InputError(
-            f"There is no dataset folder {data}. Check --data, or make one: sparknotes-qa build classics --out {data}"
+            f"There is no dataset folder {data}. Check --data, or make one: sparknotes-qa build novels --out {data}"
         )
     return data
 

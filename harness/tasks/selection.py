@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from harness.tasks.columns import column_values, suggestions
-from harness.tasks.rows import Rows, question_columns, question_rows
+from harness.tasks.rows import Rows, is_flagged, question_columns, question_rows
 from qa_corpus.records import ABOUT
 from qa_corpus.support.errors import InputError
 
@@ -41,7 +41,18 @@ def selected_rows(rows: Rows, where: Sequence[str], excluded_ids: Sequence[str] 
         )
     excluded = set(excluded_ids)
     kept = (row for row in _with_their_books(rows) if row["id"] not in excluded)
-    return replace(rows, rows=[row for row in kept if all(row["id"] in ids for ids in met)])
+    if not (selected := [row for row in kept if all(row["id"] in ids for ids in met)]):
+        raise InputError(f"The errata flag every such question of {rows.place} as faulty. --keep-flagged asks them.")
+    return replace(rows, rows=selected, questions_in_split=None)
+
+
+def flagged_ids(rows: Rows, where: Sequence[str] = ()) -> list[str]:
+    """The questions that meet the conditions, and that the errata know to be faulty."""
+    if not {"flag", "erratum"} <= question_columns(rows):
+        return []
+    flagged = [row["id"] for _, row in question_rows(rows) if is_flagged(row)]
+    met = [_ids_meeting(rows, _parsed(typed)) for typed in where] if flagged else []
+    return [key for key in flagged if all(key in ids for ids in met)]
 
 
 def _with_their_books(rows: Rows) -> list[dict[str, Any]]:

@@ -134,7 +134,7 @@ class Job:
             "n_validation": len(data.validation),
             "n_in_validation": len(usable.validation),
             "too_long": len(self.data.train + self.data.validation) - len(usable.train + usable.validation),
-            "model_written": sum(example.model_written for example in examples),
+            "model_written": sum(example.is_demonstration for example in examples),
             "rows_hash": rows_hash(examples),
             "metric": "accuracy",
             "versions": {name: version(name) for name in ["torch", "transformers", "accelerate"]},

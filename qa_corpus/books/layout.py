@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from qa_corpus.books.alignment import Alignment, align_sections
 from qa_corpus.books.chapters import Chapter
 from qa_corpus.books.marked_chapters import chapters_of
-from qa_corpus.english.spans import Span
+from qa_corpus.english.spans import Span, overlaps
 from qa_corpus.records import Book, Section, Work
 
 
@@ -30,4 +30,4 @@ def lay_out(work: Work) -> Layout:
 
 
 def headings_over(chapters: Sequence[Chapter], spans: Sequence[Span]) -> list[str]:
-    return [each.heading for each in chapters if any(start < each.end and each.start < end for start, end in spans)]
+    return [each.heading for each in chapters if overlaps((each.start, each.end), spans)]

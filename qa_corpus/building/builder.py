@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import datasets
 import pyarrow as pa
 
+from qa_corpus.building.columns import QUIZ_FILE_COLUMNS, Row, with_question_columns
 from qa_corpus.building.configuration import Configuration, questions_of
 from qa_corpus.building.cores import on_every_core
 from qa_corpus.building.name_swap import swap_for, swapped_rows
@@ -52,14 +53,18 @@ class CorpusBuilder(datasets.ArrowBasedBuilder):
         return self.CONFIGURATIONS[self.config.name](*self._inputs)
 
     @cached_property
+    def _own_columns(self) -> Row:
+        usable = (work for split in SPLITS for work in self.configuration.works_in(split))
+        has_edits = any(question.edits for work in usable for _, question in questions_of(work))
+        return with_question_columns(self.configuration.columns, QUIZ_FILE_COLUMNS if has_edits else {})
+
+    @cached_property
     def _source_columns(self) -> SourceColumns:
         works = self.configuration.works.values()
-        return SourceColumns((each for work in works for _, each in questions_of(work)), self.configuration.columns)
+        return SourceColumns((each for work in works for _, each in questions_of(work)), self._own_columns)
 
     def _info(self) -> datasets.DatasetInfo:
-        return datasets.DatasetInfo(
-            features=datasets.Features(self._source_columns.added_to(self.configuration.columns))
-        )
+        return datasets.DatasetInfo(features=datasets.Features(self._source_columns.added_to(self._own_columns)))
 
     def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
         filled = [split for split in SPLITS if any(self.configuration.works_in(split))]

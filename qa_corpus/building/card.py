@@ -5,8 +5,9 @@ from string import Template
 
 import yaml
 
-from qa_corpus.building.manifest import Manifest
+from qa_corpus.building.manifest import Manifest, is_demonstration, source_names
 from qa_corpus.building.rights import licence_of, restricted_parts
+from qa_corpus.quizzes.packing import release
 from qa_corpus.support.markdown import escape, table
 
 _ABOUT: dict[str, object] = {
@@ -15,10 +16,19 @@ _ABOUT: dict[str, object] = {
     "tags": ["sparknotes-qa", "literature"],
 }
 _DEMONSTRATION = "> **This build holds model-written questions.** They are a demonstration, not a benchmark.\n"
+_ALTERED = (
+    "> **The books in this build are altered.** Its quiz files add and change words, so these texts must not be taken "
+    "for their authors' own.\n"
+)
+_NOVELS = {"pretty_name": "Novels: questions that only reading can answer"}
 
 
 def make_card(manifest: Manifest) -> str:
-    return _card("dataset_card.md", _metadata(manifest), manifest)
+    if source_names(manifest) != ["novels"]:
+        return _card("dataset_card.md", _metadata(manifest), manifest)
+    return _card(
+        "novels_card.md", _metadata(manifest) | _NOVELS, manifest, edition=manifest["settings"]["edition"], **release()
+    )
 
 
 def make_text_free_card(manifest: Manifest, repo_id: str) -> str:
@@ -29,7 +39,7 @@ def make_text_free_card(manifest: Manifest, repo_id: str) -> str:
 def _card(template: str, metadata: dict[str, object], manifest: Manifest, **others: str) -> str:
     prose = Template(Path(__file__).with_name(template).read_text(encoding="utf-8")).substitute(
         others,
-        notice=_DEMONSTRATION if any(source["model_written"] for source in manifest["sources"]) else "",
+        notice=_notice(manifest),
         default=next(iter(manifest["configs"])),
         counts=_counts(manifest),
         sources=_sources(manifest),
@@ -39,6 +49,11 @@ def _card(template: str, metadata: dict[str, object], manifest: Manifest, **othe
         changes=_changes(manifest),
     )
     return f"---\n{yaml.safe_dump(metadata, sort_keys=False)}---\n{prose}"
+
+
+def _notice(manifest: Manifest) -> str:
+    notices = {_DEMONSTRATION: is_demonstration(manifest), _ALTERED: "edition" in manifest["settings"]}
+    return "\n".join(notice for notice, applies in notices.items() if applies)
 
 
 def _metadata(manifest: Manifest) -> dict[str, object]:
@@ -57,6 +72,9 @@ def _metadata(manifest: Manifest) -> dict[str, object]:
         "license": licence_of(manifest),
         "task_categories": ["multiple-choice", "question-answering"],
         "configs": configs,
+        "dataset_info": [
+            {"config_name": name, "description": text} for name, text in manifest.get("descriptions", {}).items()
+        ],
     }
 
 

@@ -18,6 +18,13 @@ from qa_corpus.splits import split_of
 
 T = TypeVar("T")
 
+RANKING_SETTINGS = ("query", "train_query", "pooling", "retriever_model", "word_vectors")
+CHUNKING_SETTINGS = ("chunking", "chunk_overlap")
+_SHARED_SETTINGS = ("swap_names", "swap_seed", "split_by", "keep_front_matter", "errata")
+# A manifest has an entry for each kind of text that one flag applies to.
+_FLAGS = {"passage_words": "chunk_words", "passage_budget": "budget"}
+_FLAGS |= {"passage_retriever": "retriever", "who_retriever": "retriever"}
+
 
 class Configuration(ABC):
     columns: ClassVar[dict[str, Any]] = QUESTION_COLUMNS | CONTEXT_COLUMNS
@@ -27,12 +34,21 @@ class Configuration(ABC):
     accepts_open_questions = False
     # Whether --rewriter changes its rows.
     rewrites = False
+    # The settings that change its rows, besides those that change every configuration's.
+    own_settings: ClassVar[tuple[str, ...]] = ()
     # Shown when no question can be used.
     remedy = "It needs summaries: add a source that has them, or a 'summary' column."
 
     def __init__(self, corpus: Corpus, settings: BuildSettings, retriever: Retriever, cache: dict[Any, Any]) -> None:
         self.settings, self.retriever, self._cache = settings, retriever, cache
         self.works = {work.id: work for work in corpus.works}
+
+    @classmethod
+    def changed_settings(cls, recorded: dict[str, Any]) -> dict[str, Any]:
+        """A build's settings that change these rows and are not the defaults, under the names of their flags."""
+        defaults, names = BuildSettings().recorded(), [*_SHARED_SETTINGS, *cls.own_settings]
+        changed = [name for name in names if recorded.get(name, defaults.get(name)) != defaults.get(name)]
+        return {_FLAGS.get(name, name): recorded[name] for name in changed}
 
     @abstractmethod
     def rows(self, work: Work, split: str) -> Iterable[Row]:
@@ -85,7 +101,7 @@ class Configuration(ABC):
         if not (self.rewrites and settings.rewriter):
             return None
         if ModelRewriter not in self._cache:
-            options = settings.rewriter_endpoint, settings.device, settings.trust_remote_code
+            options = settings.rewriter_endpoint, settings.device, settings.trust_remote_code, settings.api_key_env
             self._cache[ModelRewriter] = make_rewriter(str(settings.rewriter), *options)
         return self._cache[ModelRewriter]
 

@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from qa_corpus.building.builder import CorpusBuilder
 from qa_corpus.building.card import make_card
 from qa_corpus.building.configuration import questions_of
+from qa_corpus.building.description import Description
 from qa_corpus.building.folder import replacing
 from qa_corpus.building.manifest import (
     CARD_NAME,
@@ -51,7 +52,7 @@ def write_dataset(
 ) -> Manifest:
     """Write all the configurations, or those that the corpus allows."""
     retriever, cache = make_retriever(settings), dict[Any, Any]()
-    curate(corpus, keep_front_matter=settings.keep_front_matter, errata=settings.errata)
+    curate(corpus, keep_front_matter=settings.keep_front_matter, errata=settings.errata, edition=settings.edition)
     earlier = (read_manifest(out) or {}).get("configs", {})
     with replacing(out) as folder:
         # A builder trusts its own stale cache and leaves lock files, so it gets a fresh folder.
@@ -62,12 +63,14 @@ def write_dataset(
         rewriting = _rewriter_record(list(usable), settings)
         configs = {builder.config.name: _write_config(builder, scratch, folder) for builder in usable}
         recorded = settings.recorded() | {"retriever_weights": retriever.weights_hash} | rewriting
-        # The sample's stories are under the sample's own licence.
-        others_books = any(work.book and work.book.linked_by != "sample" for work in corpus.works)
+        if not corpus.has_quiz_files:
+            del recorded["edition"]
+        others_books = any(work.book and not work.book.is_free for work in corpus.works)
         books = others_books and any(builder.configuration.needs_books for builder in usable)
-        left_out: Manifest = {"drops": drops.counts(), "left_out_of": _left_out_of(usable)}
-        left_out["changes"] = change_counts(corpus.changes)
-        manifest = make_manifest(recorded, corpus.sources, configs=configs, **left_out, holds_books=books)
+        contents: Manifest = {"drops": drops.counts(), "left_out_of": _left_out_of(usable)}
+        contents["changes"] = change_counts(corpus.changes)
+        contents["descriptions"] = {builder.config.name: _description(builder).as_text() for builder in usable}
+        manifest = make_manifest(recorded, corpus.sources, configs=configs, **contents, holds_books=books)
         write_reports(folder, drops, corpus.links, corpus.changes)
         write_task_files(folder, manifest)
         write_whole(folder / CARD_NAME, make_card(manifest))
@@ -82,14 +85,25 @@ def write_dataset(
 def load_in_memory(
     builder: type[CorpusBuilder], name: str, corpus: Corpus, settings: BuildSettings, split: str | None
 ) -> datasets.Dataset | datasets.DatasetDict:
-    curate(corpus, keep_front_matter=settings.keep_front_matter, errata=settings.errata)
+    curate(corpus, keep_front_matter=settings.keep_front_matter, errata=settings.errata, edition=settings.edition)
     with tempfile.TemporaryDirectory() as scratch:
         made = builder(corpus, settings, config_name=name, cache_dir=scratch)
         _usable([made], corpus, all_required=True)
         _prepare(made)
         if split is not None:
             require_known("split", split, [*made.info.splits, "all"])
+        made.info.description = _description(made).as_text()
         return made.as_dataset(split=split, in_memory=True)
+
+
+def _description(builder: CorpusBuilder) -> Description:
+    """Where a row is a question, `datasets` counts them itself."""
+    own = builder.configuration
+    asked = {split: sum(len(questions_of(work)) for work in own.works_in(split)) for split in SPLITS}
+    return Description(
+        settings=own.changed_settings(own.settings.recorded()),
+        questions={split: count for split, count in asked.items() if count and "questions" in own.columns},
+    )
 
 
 def _usable(builders: list[CorpusBuilder], corpus: Corpus, all_required: bool) -> dict[CorpusBuilder, list[Drop]]:

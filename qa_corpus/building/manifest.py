@@ -43,6 +43,14 @@ def holds_books(manifest: Manifest) -> bool:
     return manifest.get("holds_books", any(name.startswith("gutenberg") for name in manifest["configs"]))
 
 
+def is_demonstration(manifest: Manifest) -> bool:
+    return any(source["model_written"] and not source.get("quiz_files") for source in manifest["sources"])
+
+
+def source_names(manifest: Manifest) -> list[str]:
+    return [source["name"] for source in manifest["sources"]]
+
+
 def listed_files(manifest: Manifest) -> set[str]:
     return {MANIFEST_NAME, *manifest.get("files", [])}
 

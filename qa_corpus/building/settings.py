@@ -19,6 +19,7 @@ PASSAGE_BUDGET = 240
 @dataclass(frozen=True, kw_only=True)
 class BuildSettings(RetrievalSettings):
     retriever: str = "auto"
+    edition: int = 0
     split_by: str = "work"
     train_query: str | None = None
     chunking: str = "sentences"
@@ -29,6 +30,7 @@ class BuildSettings(RetrievalSettings):
     unrelated_premises: bool = False
     rewriter: str | Path | None = None
     rewriter_endpoint: str | None = None
+    api_key_env: str | None = None
     swap_names: bool = False
     swap_seed: int = 0
     ner_model: str | Path | None = None
@@ -45,6 +47,8 @@ class BuildSettings(RetrievalSettings):
         require_positive(
             chunk_words=self.chunk_words, budget=self.budget, pretraining_questions=self.pretraining_questions
         )
+        if not 0 <= self.edition < 2**63:
+            raise InputError(f"--edition must be a whole number from 0 to {2**63 - 1}, not {self.edition}.")
         if self.swap_seed and not self.swap_names:
             raise InputError("--swap-seed has no effect alone. Add --swap-names.")
         if self.rewriter_endpoint is not None and not (self.rewriter and self.rewriter_endpoint):
@@ -83,5 +87,5 @@ class BuildSettings(RetrievalSettings):
             if values[name] and Path(values[name]).expanduser().exists():
                 values[name] = Path(values[name]).name
         # Without a rewriter, the settings still equal those in fingerprints that were published earlier.
-        left_out = ["device", "rewriter_endpoint", *(["rewriter"] if not self.rewriter else [])]
+        left_out = ["device", "rewriter_endpoint", "api_key_env", *(["rewriter"] if not self.rewriter else [])]
         return {name: value for name, value in values.items() if name not in left_out}

@@ -8,7 +8,7 @@ from typing import Any
 import datasets
 import pyarrow as pa
 
-from qa_corpus.building.columns import EXTRA, FLAG, NUMBER, TEXT, TEXTS, Row
+from qa_corpus.building.columns import EXTRA, FLAG, NUMBER, TEXT, TEXTS, Row, with_question_columns
 from qa_corpus.records import Question
 
 # A dataset's columns tell the harness what its task is, so a source's own may not take these names.
@@ -51,10 +51,7 @@ class SourceColumns:
             self._names[name] = free
 
     def added_to(self, ours: Row) -> Row:
-        """Where a row holds a list of questions, they go on each of those."""
-        if "questions" in ours:
-            return ours | {"questions": datasets.List(self.added_to(ours["questions"].feature))}
-        return ours | {self._names[name]: kind or TEXT for name, kind in self._kinds.items()}
+        return with_question_columns(ours, {self._names[name]: kind or TEXT for name, kind in self._kinds.items()})
 
     def placed(self, row: Row) -> Row:
         if "questions" in row:

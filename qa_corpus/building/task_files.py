@@ -34,11 +34,15 @@ def write_task_files(folder: Path, manifest: Manifest) -> None:
         # Splits are in order, so this is `test` where there is one.
         split = list(splits)[-1]
         shards = [folder / file["path"] for file in splits[split]["files"]]
-        columns = set(pq.read_schema(shards[0]).names)
-        if columns >= _QUESTION and any(map(_withholds_keys, shards)):
+        schema = pq.read_schema(shards[0])
+        columns = set(schema.names)
+        has_books = "questions" in columns and "label" in schema.field("questions").type.value_type.names
+        if (has_books or columns >= _QUESTION) and any(_withholds_keys(shard, has_books) for shard in shards):
             continue  # These tools would take a label of -1 for the last option.
-        if columns >= _QUESTION or columns >= _PAIR:
-            for task in _lm_eval_tasks(config, split, "train" in splits and split != "train", columns >= _PAIR):
+        if has_books or columns >= _QUESTION or columns >= _PAIR:
+            # A solved example would bring a whole book of its own.
+            has_examples = "train" in splits and split != "train" and not has_books
+            for task in _lm_eval_tasks(config, split, has_examples, columns >= _PAIR):
                 # safe_dump cannot write the tag that lm-evaluation-harness wants.
                 write_whole(
                     tasks / f"{task['task']}.yaml", _yaml(task) + "custom_dataset: !function lm_eval_rows.load\n"
@@ -68,8 +72,9 @@ def _lm_eval_tasks(config: str, split: str, has_examples: bool, pairs: bool) -> 
     ]
 
 
-def _withholds_keys(shard: Path) -> bool:
-    return pc.min(pq.read_table(shard, columns=["label"])[0]).as_py() < 0
+def _withholds_keys(shard: Path, is_nested: bool) -> bool:
+    labels = pq.read_table(shard, columns=["questions" if is_nested else "label"])[0]
+    return pc.min(pc.struct_field(pc.list_flatten(labels), "label") if is_nested else labels).as_py() < 0
 
 
 def _letters_suffice(shard: Path) -> bool:

@@ -14,6 +14,7 @@ CONFIGURATIONS = {
     "gutenberg": "gutenberg:WholeBook",
     "gutenberg_chapters": "gutenberg_chapters:Chapters",
     "gutenberg_passages": "gutenberg_passages:Passages",
+    "gutenberg_evidence": "gutenberg_evidence:Evidence",
     "gutenberg_open": "gutenberg_open:WholeBookOpen",
     "gutenberg_who": "gutenberg_who:Who",
     "open": "open:Open",

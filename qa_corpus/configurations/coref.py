@@ -14,6 +14,7 @@ def cast_of_summaries(work: Work) -> Cast:
 
 
 class Coref(Paragraph):
+    own_settings = (*Paragraph.own_settings, "rewriter")
     columns = Paragraph.columns | dict.fromkeys(["original_options", "rewritten_by", "fallbacks"], TEXTS)
     rewrites = True
 

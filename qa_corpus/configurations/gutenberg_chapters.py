@@ -1,13 +1,16 @@
-"""`gutenberg_chapters`: each question with the chapters that its section covers."""
+"""`gutenberg_chapters`: each question with the chapters that its section covers, or that hold its evidence."""
 
 from collections.abc import Iterator
+from functools import cache
+from itertools import pairwise
 
 from qa_corpus.books.layout import Layout, headings_over, lay_out
-from qa_corpus.building.columns import TEXTS, Row, context_columns, question_columns
-from qa_corpus.building.configuration import Configuration
+from qa_corpus.building.columns import TEXTS, Row, excerpt_of, question_columns
+from qa_corpus.building.configuration import Configuration, questions_of
 from qa_corpus.configurations.gutenberg import ALIGNMENT_COLUMNS, BOOK_COLUMNS, alignment_columns, book_columns
-from qa_corpus.english.spans import Span
-from qa_corpus.records import Section, Work
+from qa_corpus.english.spans import Span, overlaps
+from qa_corpus.records import Question, Section, Work
+from qa_corpus.retrieval.selection import joined
 
 
 class Chapters(Configuration):
@@ -17,20 +20,31 @@ class Chapters(Configuration):
 
     def section_drop_reason(self, work: Work, section: Section) -> str | None:
         reason = super().section_drop_reason(work, section)
-        if reason or self.cached(lay_out, work).alignment_of(section) is not None:
+        is_placed = not reason and self.cached(lay_out, work).alignment_of(section) is not None
+        if reason or is_placed or any(question.evidence for question in section.questions):
             return reason
         return "section not found in the book" if section.name or section.paragraphs else "no section"
 
+    def question_drop_reason(self, work: Work, question: Question) -> str | None:
+        return "the book has no chapters" if question.evidence and not self.cached(lay_out, work).chapters else None
+
     def rows(self, work: Work, split: str) -> Iterator[Row]:
         layout = self.cached(lay_out, work)
-        for section in work.sections:
-            excerpt = excerpt_columns(layout, section, context_columns(layout.book.text, [span_of(section, layout)]))
-            yield from (question_columns(work, section, question) | excerpt for question in section.questions)
+        context_of = cache(lambda spans: excerpt_of(layout.book.text, list(spans)))
+        for section, question in questions_of(work):
+            context = context_of(chapters_for(question, section, layout))
+            yield question_columns(work, section, question) | excerpt_columns(layout, section, context)
 
 
-def span_of(section: Section, layout: Layout) -> Span:
+def chapters_for(question: Question, section: Section, layout: Layout) -> tuple[Span, ...]:
+    """Those that hold its evidence, or else those of its section, or else the whole book."""
+    text = layout.book.text
+    if question.evidence:
+        # Text before the first chapter or after the last counts as a chapter of its own.
+        edges = sorted({0, len(text), *(edge for each in layout.chapters for edge in (each.start, each.end))})
+        return tuple(joined(text, (span for span in pairwise(edges) if overlaps(span, question.evidence))))
     alignment = layout.alignment_of(section)
-    return (alignment.start, alignment.end) if alignment else (0, len(layout.book.text))
+    return ((alignment.start, alignment.end) if alignment else (0, len(text)),)
 
 
 def excerpt_columns(layout: Layout, section: Section, context: Row) -> Row:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from qa_corpus.books.layout import lay_out
 from qa_corpus.building.columns import Row, passage_columns, question_columns
-from qa_corpus.building.configuration import Configuration, questions_of
+from qa_corpus.building.configuration import CHUNKING_SETTINGS, RANKING_SETTINGS, Configuration, questions_of
 from qa_corpus.configurations.gutenberg import WholeBook
-from qa_corpus.configurations.gutenberg_chapters import Chapters, excerpt_columns, span_of
+from qa_corpus.configurations.gutenberg_chapters import Chapters, chapters_for, excerpt_columns
 from qa_corpus.english.spans import Span
 from qa_corpus.records import Work
 from qa_corpus.retrieval.book_text import LONGEST_SENTENCE, BookText
@@ -15,6 +15,14 @@ from qa_corpus.retrieval.retrievers import for_books
 
 
 class Passages(Configuration):
+    own_settings = (
+        "within_chapters",
+        "passage_retriever",
+        "passage_words",
+        "passage_budget",
+        *RANKING_SETTINGS,
+        *CHUNKING_SETTINGS,
+    )
     needs_books = True
     remedy = WholeBook.remedy
     columns = Chapters.columns
@@ -26,11 +34,12 @@ class Passages(Configuration):
         # Each stretch of the book is indexed once, for all the questions that search it.
         asked_of = defaultdict(list)
         for section, question in questions_of(work):
-            span = span_of(section, layout) if self.settings.within_chapters else (0, len(text))
-            asked_of[span].append((section, question))
+            searched = chapters_for(question, section, layout) if self.settings.within_chapters else ((0, len(text)),)
+            asked_of[searched].append((section, question))
         book, query = BookText(text, min(budget, LONGEST_SENTENCE)), self.query_in(split)
-        for span, asked in asked_of.items():
-            found = self.retrieve(text, self._chunks(book, span, size), [each for _, each in asked], query, budget)
+        for searched, asked in asked_of.items():
+            chunks = [chunk for span in searched for chunk in self._chunks(book, span, size)]
+            found = self.retrieve(text, chunks, [each for _, each in asked], query, budget)
             for (section, question), spans in zip(asked, found, strict=True):
                 excerpt = excerpt_columns(layout, section, passage_columns(book, spans, query))
                 yield question_columns(work, section, question) | excerpt

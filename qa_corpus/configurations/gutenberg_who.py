@@ -28,6 +28,7 @@ MAX_CANDIDATES = 500
 
 
 class Who(Configuration):
+    own_settings = ("who_retriever", "retriever_model", "ner_model", "pretraining_questions")
     needs_books = True
     accepts_open_questions = True
     remedy = "It needs books (--books DIR or --mirror URL), and 'Who' questions that a character's name answers."
@@ -104,7 +105,9 @@ class Who(Configuration):
 
 
 def asks_who(question: Question) -> bool:
-    return question_word(question.text) == "who" and question.label != WITHHELD and stands_alone(question)
+    """The options of a quiz file are what its edits vary, so they cannot be replaced by a cast."""
+    has_fixed_key = question.label != WITHHELD and not question.edits
+    return question_word(question.text) == "who" and has_fixed_key and stands_alone(question)
 
 
 def _answer_texts(question: Question) -> list[str]:

@@ -19,6 +19,7 @@ logger = logging.getLogger(__name__)
 
 
 class Rte(Chunked):
+    own_settings = (*Chunked.own_settings, "rewriter", "unrelated_premises")
     accepts_pairs = True
     rewrites = True
     columns = (

@@ -7,13 +7,15 @@ from qa_corpus.curation.editions import warn_of_poor_editions
 from qa_corpus.curation.errata import classics_errata
 from qa_corpus.curation.front_matter import cut_front_matter
 from qa_corpus.curation.repairs import repair_questions
+from qa_corpus.quizzes.editions import draw_editions
 from qa_corpus.records import Corpus
 
 
-def curate(corpus: Corpus, *, keep_front_matter: bool, errata: bool) -> None:
+def curate(corpus: Corpus, *, keep_front_matter: bool, errata: bool, edition: int = 0) -> None:
     """Changes the works in place, and adds each change to `corpus.changes`. Ids stay as they were."""
     if not keep_front_matter:
         cut_front_matter(corpus)
+    draw_editions(corpus, edition)
     repair_questions(corpus)
     warn_of_poor_editions(corpus)
     _label(corpus, errata)

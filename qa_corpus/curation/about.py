@@ -14,4 +14,6 @@ def about_of(work: Work, question: Question, labelled: dict[str, str]) -> str:
     """A source's own `about` column comes first."""
     if (given := str(question.extra.get("about")).strip().lower()) in ABOUT:
         return given
+    if question.edits:
+        return "story"
     return (labelled and labelled.get(work.id_of(question))) or subject_of(question.text, work.title, work.author)

@@ -54,7 +54,7 @@ def missing_names(work: Work, text: str) -> list[str]:
 def _names_often_used(work: Work) -> Counter[str]:
     """By the number of questions. A name that only options have may be an invented wrong answer."""
     uses, asked = Counter[str](), set[str]()
-    for question in (question for section in work.sections for question in section.questions):
+    for question in (question for section in work.sections for question in section.questions if not question.edits):
         asked.update(_capitalised_words(question.text))
         uses.update(list(_capitalised_words(" ".join([question.text, *question.options]))))
     return Counter(

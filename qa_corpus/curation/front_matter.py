@@ -20,5 +20,8 @@ def cut_front_matter(corpus: Corpus) -> None:
 
 
 def _is_as_published(book: Book) -> bool:
-    """A text inside another benchmark's file stays whole, so that a score compares with the published ones."""
-    return book.linked_by == "source" and not book.gutenberg_ids
+    """A text inside another benchmark's file stays whole, so that a score compares with the published ones.
+
+    `novels` pins where each of its stories begins and ends.
+    """
+    return book.linked_by == "novels" or (book.linked_by == "source" and not book.gutenberg_ids)

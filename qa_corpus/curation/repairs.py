@@ -35,14 +35,14 @@ _TWO_PIECES = re.compile(r"(?<![\w'’-])([^\W\d_]+) (?=([a-z]+)(?![\w-]))")
 
 
 def repair_questions(corpus: Corpus) -> None:
-    vocabularies = [(work, _vocabulary(work)) for work in corpus.works]
+    vocabularies = [(work, _vocabulary(work)) for work in corpus.works if _questions(work)]
     rates = _glue_rates(vocabularies)
     for work, vocabulary in vocabularies:
         sources = {question.place.source for question in _questions(work)}
         repairs = {source: _repairs(vocabulary, rates[source]) for source in sources}
         for section in work.sections:
             for index, question in enumerate(section.questions):
-                for reason, repair in repairs[question.place.source].items():
+                for reason, repair in repairs.get(question.place.source, {}).items():
                     before = section.questions[index]
                     section.questions[index] = after = _repaired(before, repair)
                     pairs = dict.fromkeys(zip(_texts(before), _texts(after), strict=True))
@@ -51,7 +51,8 @@ def repair_questions(corpus: Corpus) -> None:
 
 
 def _questions(work: Work) -> list[Question]:
-    return [question for section in work.sections for question in section.questions]
+    """A quiz file is written for this program, and has none of the damage of scraped text."""
+    return [question for section in work.sections for question in section.questions if not question.edits]
 
 
 def _texts(question: Question) -> list[str]:

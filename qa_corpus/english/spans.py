@@ -1,7 +1,8 @@
 """Cutting a text into paragraphs, sentences and words, as character offsets."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from functools import lru_cache
 
 from qa_corpus.english.lexicon import ABBREVIATED_TITLES
 
@@ -16,6 +17,19 @@ _ABBREVIATION = re.compile(rf"\b(?:{_ABBREVIATED}|Messrs|Mt|Jr|Sr|Hon|vs|[A-HJ-Z
 
 def paragraph_spans(text: str) -> list[Span]:
     return [(match.start(), match.start() + len(match[0].rstrip())) for match in _PARAGRAPH.finditer(text)]
+
+
+def paragraphs_over(text: str, spans: Collection[Span]) -> list[Span]:
+    """The paragraphs that hold any part of these spans."""
+    return [each for each in _cached_paragraphs(text) if overlaps(each, spans)]
+
+
+# A book's questions come together.
+_cached_paragraphs = lru_cache(1)(paragraph_spans)
+
+
+def overlaps(span: Span, others: Iterable[Span]) -> bool:
+    return any(start < span[1] and span[0] < end for start, end in others)
 
 
 def sentence_spans(text: str) -> list[Span]:

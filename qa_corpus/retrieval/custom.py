@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from qa_corpus.support.code_hash import hash_code
 from qa_corpus.support.errors import InputError
 from qa_corpus.support.user_code import call, instance_of, is_reference, load_reference, name_of
 
 
 class CustomRetriever:
+    weights_hash: str | None = None
+
     def __init__(self, given: Any) -> None:
         """`given` is an object with a `score` method, its class, or `mine.py:Name`."""
         self._name = name_of(given)
         self._own = load_reference(given) if is_reference(given) else instance_of(given)
         if not callable(getattr(self._own, "score", None)):
             raise InputError(f"The retriever {self._name} has no method score(passages, queries). Add one.")
-        self.weights_hash = hash_code(self._own)
 
     def score(self, passages: Sequence[str], queries: Sequence[str]) -> np.ndarray:
         given = call(self._own.score, list(passages), list(queries), failure=f"The retriever {self._name} failed.")

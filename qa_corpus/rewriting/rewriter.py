@@ -75,5 +75,9 @@ class ModelRewriter:
         return cached_replies(self.writer, [prompt.format(question=question, option=option) for option in options])
 
 
-def make_rewriter(model: str, endpoint: str | None, device: str, trust_remote_code: bool) -> ModelRewriter:
-    return ModelRewriter(EndpointWriter(model, endpoint) if endpoint else LocalWriter(model, device, trust_remote_code))
+def make_rewriter(
+    model: str, endpoint: str | None, device: str, trust_remote_code: bool, key_variable: str | None = None
+) -> ModelRewriter:
+    if endpoint:
+        return ModelRewriter(EndpointWriter(model, endpoint, key_variable))
+    return ModelRewriter(LocalWriter(model, device, trust_remote_code))

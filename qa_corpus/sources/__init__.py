@@ -19,7 +19,7 @@ _THESIS_FIELDS = {"qa_list", "book_text", "chapters_covered"}
 def read_source(path: Path, columns: Mapping[str, str] | None = None) -> Source:
     if not path.exists():
         raise InputError(
-            f"{path} does not exist. A source is 'classics', 'sample', 'thesis' or the path of a file or folder."
+            f"{path} does not exist. A source is 'novels', 'classics', 'sample', 'thesis' or a file or folder."
         )
     is_folder = path.is_dir() or suffix_of(path) in ARCHIVES
     if is_folder and columns:

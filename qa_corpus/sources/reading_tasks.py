@@ -16,6 +16,7 @@ from qa_corpus.sources import (
     nocha,
     novelqa,
     quality,
+    quiz_files,
     race,
     race_rows,
     squad,
@@ -31,7 +32,7 @@ from qa_corpus.support.hashing import hash_file, hash_value
 
 TASK_NAMES = (
     "RACE, MCTest, QuALITY, SQuAD, bAbI, FairytaleQA, LiteraryQA, NarrativeQA, NoCha, InfiniteBench, NovelQA, "
-    "LongBench v2, SWAG-style CSV or entailment pairs"
+    "quiz files, LongBench v2, SWAG-style CSV or entailment pairs"
 )
 
 _FORMATS: list[PassageFormat] = [
@@ -52,7 +53,7 @@ _FORMATS: list[PassageFormat] = [
     novelqa,
 ]
 # These have a question and a title or context, as a question table does, so they are tried before it.
-_TABLE_LIKE_FORMATS: list[PassageFormat] = [squad_rows, longbench]
+_TABLE_LIKE_FORMATS: list[PassageFormat] = [quiz_files, squad_rows, longbench]
 _LONGEST_LICENCE = 200
 
 
@@ -97,13 +98,14 @@ def _hashes(file: SourceFile) -> dict[str, str]:
 
 def _source(path: Path, sha256: str, passages: list[Passage], drops: Drops) -> Source:
     questions = [question for passage in passages for question in passage.questions]
-    if questions and all(question.label is None and not question.is_open for question in questions):
+    if questions and not any(question.has_answer for question in questions):
         raise InputError(
             f"{path} has no gold labels: none of its questions has an answer among its options. Test sets such as "
             "QuALITY's are published without them. Use a train or dev file."
         )
     model_written = any(question.model_written for question in questions)
-    info = SourceInfo(path.name or path.resolve().name, sha256, _rights(passages), model_written)
+    has_edits = any(question.edits for question in questions)
+    info = SourceInfo(path.name or path.resolve().name, sha256, _rights(passages), model_written, has_edits)
     drops.items += [drop for passage in passages for drop in passage.drops]
     return Source(info, list(passages), drops, [pairing for passage in passages for pairing in passage.pairings])
 

@@ -1,4 +1,7 @@
-"""The bundled sample: a model-written demonstration, in the thesis's format. NAME.txt is the book of NAME.json."""
+"""The bundled sample: a model-written demonstration, in the thesis's format and as one quiz file.
+
+NAME.txt is the book of NAME.json.
+"""
 
 from dataclasses import replace
 from pathlib import Path

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.publishing.hub.classics_fingerprints import fingerprints_by_work, shipped_fingerprints
 from harness.publishing.hub.fingerprints import FINGERPRINTS_NAME, Fingerprints, Row, fingerprints_of, read_fingerprints
+from harness.publishing.hub.shipped_fingerprints import SHIPPED, fingerprints_by_work, shipped_fingerprints
 from harness.publishing.hub_client import client
 from qa_corpus.building.manifest import MANIFEST_NAME
 from qa_corpus.support.errors import InputError, require_known
@@ -32,8 +32,8 @@ class Verification(NamedTuple):
 
 def verify_build(folder: Path, reference: str, configs: Sequence[str] = ()) -> Verification:
     """On the named configurations, or all of the reference's. The order of rows does not count."""
-    by_work = reference == "classics"
-    theirs = shipped_fingerprints() if by_work else _reference(reference)
+    by_work = reference in SHIPPED
+    theirs = shipped_fingerprints(reference) if by_work else _reference(reference)
     if not any(rows for splits in theirs.configs.values() for rows in splits.values()):
         raise InputError(f"{reference} lists no rows, so it can verify nothing. Get a whole copy.")
     for name in configs:

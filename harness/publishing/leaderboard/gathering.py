@@ -24,7 +24,7 @@ def make_leaderboard(sources: Sequence[Path], data: Sequence[str | Path], submit
     require_destination(submit_to)
     files = _named_files(sources)
     datasets = [Dataset(each) for each in data]
-    boards: dict[tuple[int, str, str], dict[str, Rescored]] = defaultdict(dict)
+    boards: dict[tuple[int, str, str, bool], dict[str, Rescored]] = defaultdict(dict)
     seen: dict[str, str] = {}
     rejected = []
     for name, path in files.items():
@@ -35,8 +35,8 @@ def make_leaderboard(sources: Sequence[Path], data: Sequence[str | Path], submit
         except InputError as error:
             rejected.append({"file": name, "reason": _printable(str(error).replace(str(path), name))})
         else:
-            rows = entry.submission.dataset
-            boards[datasets.index(entry.dataset), rows.config, rows.split][name] = entry
+            rows, is_closed = entry.submission.dataset, bool(entry.submission.settings.get("closed_book"))
+            boards[datasets.index(entry.dataset), rows.config, rows.split, is_closed][name] = entry
     ranked = [make_board(boards[key]) | {"origin": origin_of(data[key[0]])} for key in sorted(boards)]
     return {"format": KIND, "format_version": VERSION, "boards": ranked, "rejected": rejected, "submit_to": submit_to}
 

@@ -40,6 +40,8 @@ def find_hub_task(results: Results, dataset_id: str | None) -> HubTask:
     """Raises InputError with the reason that there is none. The hub is asked only if the run's build is not here."""
     if results.split != "test":
         raise InputError("An entry is for the test split.")
+    if results.closed_book:
+        raise InputError("The hub would rank a closed-book score among those of systems that read.")
     folder, task_id = Path(results.data), None
     if public.dataset_id(results) is None and (folder / MANIFEST_NAME).is_file():
         path = folder / BENCHMARK_NAME

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from harness.publishing.leaderboard.ranking import Board
-from harness.publishing.leaderboard.submission import HUB_ID
+from harness.publishing.report.public import HUB_ID
+from qa_corpus.building.description import as_flags
 from qa_corpus.building.manifest import read_manifest
 from qa_corpus.support.errors import InputError
 
 # The sources that anyone can build by name.
-_BUILT_BY_NAME = ("classics", "sample")
+_BUILT_BY_NAME = ("novels", "classics", "sample")
 _WEB_ADDRESS = r"https?://[^\s<>\"]+"
 _EMAIL_ADDRESS = r"[\w.+-]+@[\w-]+(\.[\w-]+)+"
 _RUN = "my-run"
@@ -43,6 +44,7 @@ def require_destination(submit_to: str | None) -> None:
 def steps(board: Board, submit_to: str | None) -> list[Step]:
     data, name = board["origin"]["hub_id"] or board["dataset"], board["dataset"]
     evaluate = _command("evaluate", "MODEL", data=data, config=board["config"], split=board["split"], out=_RUN)
+    evaluate += " --closed-book" if board["closed_book"] else ""
     return [
         Step("Install sparknotes-qa, in a clone of its repository.", "pip install ."),
         *_getting(board),
@@ -64,8 +66,8 @@ def _getting(board: Board) -> list[Step]:
     if origin["hub_id"]:
         return []
     if source := origin["built_from"]:
-        text = "Build the dataset. If its fingerprint differs in step 4, ask the leaderboard's owner for their flags."
-        return [Step(text, _command("build", source, config=board["config"], out=name))]
+        command = _command("build", source, config=board["config"], out=name)
+        return [Step("Build the dataset.", f"{command} {shlex.join(as_flags(board['build']))}".strip())]
     return [Step(f"Get the dataset folder {name} from the leaderboard's owner. This page does not hold it.")]
 
 

@@ -6,6 +6,9 @@ from harness.evaluation.run import SCORING_VERSION
 from harness.publishing.leaderboard.rescoring import Rescored
 from harness.publishing.leaderboard.ties import is_tie, p_values
 from harness.publishing.report.public import how_scored
+from harness.runs.notes import authorship_notes
+from harness.tasks.predictions import UNANSWERED
+from harness.tasks.rows import questions_hash, rows_hash
 from harness.tasks.ties import count_ties, were_drawn
 from qa_corpus.support.formatting import counted
 from qa_corpus.support.intervals import interval_notes
@@ -27,15 +30,14 @@ def make_board(by_file: dict[str, Rescored]) -> Board:
         standing = {"rank": ranks[place], "tied_with": sorted(tied), "p_values": tests[place], "file": file}
         entries.append(standing | _entry(by_file[file]))
     works = len({example.work_id for example in examples})
-    # A closed-book run's hash is of rows that have lost their contexts.
-    submissions = (entry.submission for entry in by_file.values())
-    with_contexts = (each.dataset.rows_hash for each in submissions if not each.settings.get("closed_book"))
     return {
         "dataset": first.dataset.name,
         "config": dataset.config,
         "split": dataset.split,
-        "questions_hash": dataset.questions_hash,
-        "rows_hash": next(with_contexts, None),
+        "build": first.build,
+        "closed_book": bool(first.submission.settings.get("closed_book")),
+        "questions_hash": questions_hash(examples),
+        "rows_hash": rows_hash(examples),
         "task": first.task.name,
         "metric": headline,
         "n": len(examples),
@@ -64,6 +66,7 @@ def _flags(entry: Rescored) -> list[str]:
     submission, overlap = entry.submission, entry.submission.model.training_overlap
     works, questions = (overlap.works, overlap.questions) if overlap else (0, 0)
     cut = sum(each.truncated for each in entry.predictions)
+    empty = sum(each.prediction in (UNANSWERED, "") and each.label != [] for each in entry.predictions)
     ties, settled = count_ties(entry.predictions), "a draw" if were_drawn(entry.predictions) else "the first option"
     flags = {
         f"trained on {works:,} of these works and {questions:,} of these questions": works or questions,
@@ -72,6 +75,7 @@ def _flags(entry: Rescored) -> list[str]:
         f"withheld: {', '.join(submission.withheld_settings)}": submission.withheld_settings,
         "threshold not from validation": submission.settings.get("threshold") is not None,
         f"scoring version {submission.scoring_version}": submission.scoring_version != SCORING_VERSION,
+        f"{counted(empty, 'question')} unanswered": empty,
         f"{counted(cut, 'input')} too long": cut,
         f"{counted(ties, 'tie')} between options, settled by {settled}": ties,
     }
@@ -80,11 +84,12 @@ def _flags(entry: Rescored) -> list[str]:
 
 def _notes(entry: Rescored) -> list[str]:
     examples, split = entry.task.examples, entry.submission.dataset.split
-    written = sum(example.model_written for example in examples)
     leaked = sum(example.chosen_with_answer for example in examples)
+    flagged = entry.task.n_in_split - len(examples)
     notes = {
-        f"{written} of {len(examples)} questions are model-written: a demonstration, not a benchmark.": written,
+        f"{flagged} questions are left out, because the errata flag them as faulty.": flagged,
+        "Closed book: these systems saw no context.": entry.submission.settings.get("closed_book"),
         f"{leaked} of {len(examples)} contexts were chosen with the answer key, which inflates scores.": leaked,
         "This is not the test split, so systems may have been trained or tuned on it.": split != "test",
     }
-    return [note for note, applies in notes.items() if applies]
+    return authorship_notes(examples) + [note for note, applies in notes.items() if applies]

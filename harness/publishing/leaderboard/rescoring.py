@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,7 +19,8 @@ from harness.tasks import make_task
 from harness.tasks.controls import control_results, controls_of
 from harness.tasks.predictions import Prediction, with_keys
 from harness.tasks.protocol import UNANSWERED, Task
-from harness.tasks.rows import open_rows, questions_hash, rows_hash, split_names
+from harness.tasks.rows import Rows, build_of, open_rows, questions_hash, rows_hash, split_names
+from harness.tasks.selection import flagged_ids
 from harness.tasks.ties import DRAWN_SINCE
 from qa_corpus.support.errors import InputError
 from qa_corpus.support.formatting import counted
@@ -35,10 +37,11 @@ class Dataset:
         self._place, self.name = (str(folder), folder.name) if folder.is_dir() else (str(data), str(data))
         self._rows = cache(open_rows)
 
-    def task_of(self, submission: Submission) -> Task:
+    def task_of(self, submission: Submission, *, with_flagged: bool) -> tuple[Task, Rows]:
         try:
             rows = self._rows(self._place, submission.dataset.config, submission.dataset.split)
-            return make_task(rows, None, _settings(submission))
+            settings = replace(_settings(submission), excluded_ids=None if with_flagged else flagged_ids(rows))
+            return make_task(rows, None, settings), rows
         except InputError as error:
             raise InputError(str(error).replace(self._place, self.name)) from error
 
@@ -50,19 +53,25 @@ class Rescored(NamedTuple):
     predictions: list[Prediction]
     metrics: dict[str, Any]
     controls: dict[str, Any]
+    build: dict[str, Any]
 
 
 def rescore(submission: Submission, datasets: Sequence[Dataset]) -> Rescored:
-    """Raises InputError with the reason for rejecting it."""
-    dataset, task = _matching(submission, datasets)
-    task.draws_ties = submission.scoring_version >= DRAWN_SINCE
-    _check_ids(submission.predictions, task)
-    predictions = with_keys(_predictions({answer.id: answer for answer in submission.predictions}, task))
+    """Raises InputError with the reason for rejecting it. Flagged questions count for nobody, even if answered."""
+    dataset, answered, ranked, rows = _matching(submission, datasets)
+    _check_ids(submission.predictions, answered)
+    answers = {answer.id: answer for answer in submission.predictions}
+    answered.draws_ties = ranked.draws_ties = submission.scoring_version >= DRAWN_SINCE
+    predictions = with_keys(_predictions(answers, answered))
     if not predictions:
         raise InputError("The answer keys of its questions are withheld, so it cannot be scored here.")
-    metrics = task.metrics(predictions)
-    _check_claims(submission.metrics, metrics, task.headline)
-    return Rescored(submission, dataset, task, predictions, metrics, control_results(predictions))
+    metrics = answered.metrics(predictions)
+    _check_claims(submission.metrics, metrics, answered.headline)
+    if ranked is not answered:
+        predictions = with_keys(_predictions(answers, ranked))
+        metrics = ranked.metrics(predictions)
+    build = build_of(rows, ranked.examples)
+    return Rescored(submission, dataset, ranked, predictions, metrics, control_results(predictions), build)
 
 
 def _settings(submission: Submission) -> ScoringSettings:
@@ -72,19 +81,25 @@ def _settings(submission: Submission) -> ScoringSettings:
         raise InputError(first_fault(error)) from error
 
 
-def _matching(submission: Submission, datasets: Sequence[Dataset]) -> tuple[Dataset, Task]:
-    """The first dataset that holds the very rows that the model saw. Names decide nothing."""
+def _matching(submission: Submission, datasets: Sequence[Dataset]) -> tuple[Dataset, Task, Task, Rows]:
+    """The first dataset that holds the very rows that the model saw, with the task that it answered and the one ranked.
+
+    Names decide nothing.
+    """
     claimed, reasons = submission.dataset, []
     for dataset in datasets:
         try:
-            task = dataset.task_of(submission)
+            task, rows = dataset.task_of(submission, with_flagged=False)
+            ranked = task
+            if len(submission.predictions) > len(task.examples):
+                task, _ = dataset.task_of(submission, with_flagged=True)
             if task.name != submission.task:
                 raise InputError(f"Its task is {task.name}, not {submission.task}.")
             if questions_hash(task.examples) != claimed.questions_hash:
                 raise InputError("It has other questions or another answer key, or the run was partial.")
             if rows_hash(task.examples) != claimed.rows_hash:
                 raise InputError("It has the same questions with other contexts or wording.")
-            return dataset, task
+            return dataset, task, ranked, rows
         except InputError as error:
             reasons.append(f"{dataset.name}: {error}")
     raise InputError(f"No dataset here has its rows of {claimed.config}, {claimed.split}. {' '.join(reasons)}")

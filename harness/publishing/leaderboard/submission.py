@@ -7,16 +7,15 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
 
 from harness.publishing.leaderboard.answer_hashes import HASHED_WORDS
-from harness.publishing.report.public import WORD
+from harness.publishing.report.public import HUB_ID, WORD
 from harness.runs.results import ModelSource, first_fault
 from harness.tasks.protocol import UNANSWERED
 from qa_corpus.sources.files import parse_json, read_text
 from qa_corpus.support.errors import InputError
 
 KIND = "sparknotes-qa submission"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 2**28
-HUB_ID = r"^\w[\w.-]{0,95}/[\w.-]{1,96}$"
 
 _Word = Annotated[str, Field(pattern=WORD)]
 _Name = Annotated[str, Field(pattern=r"^[\w.:+-]{1,100}$")]
@@ -51,6 +50,8 @@ class Dataset(_Part):
     split: _Name
     questions_hash: _Hash
     rows_hash: _Hash
+    build: Annotated[dict[_Word, bool | int | _Line], Field(max_length=50)] = {}
+    """Since version 2."""
 
 
 class Answer(_Part):
@@ -63,7 +64,7 @@ class Answer(_Part):
 
 class Submission(_Part):
     format: Literal["sparknotes-qa submission"]
-    format_version: Literal[1]
+    format_version: Literal[1, 2]
     task: _Word
     model: Model
     dataset: Dataset
@@ -80,9 +81,11 @@ class Submission(_Part):
 def checked(document: Any) -> Submission:
     if not isinstance(document, dict) or document.get("format") != KIND:
         raise InputError("It is not a submission. `sparknotes-qa submit RUN` makes one.")
-    if document.get("format_version") != VERSION:
+    if document.get("format_version") not in range(1, VERSION + 1):
         found = repr(document.get("format_version"))[:20]
-        raise InputError(f"It has format version {found}, and this release reads {VERSION}. Upgrade sparknotes-qa.")
+        raise InputError(
+            f"It has format version {found}, and this release reads up to {VERSION}. Upgrade sparknotes-qa."
+        )
     try:
         return Submission.model_validate(document)
     except ValidationError as error:

@@ -11,7 +11,15 @@ from pydantic import BaseModel
 from harness.publishing.hub_client import open_pull_request
 from harness.publishing.leaderboard.answer_hashes import with_hashed_answers
 from harness.publishing.leaderboard.hub_task import HubTask, find_hub_task
-from harness.publishing.leaderboard.submission import HUB_ID, KIND, VERSION, Answer, Submission, as_bytes, checked
+from harness.publishing.leaderboard.submission import (
+    KIND,
+    VERSION,
+    Answer,
+    Submission,
+    as_bytes,
+    checked,
+    read_submission,
+)
 from harness.publishing.report import public
 from harness.publishing.report.figures import figure, metric_name
 from harness.runs.folder import Run, read_run, read_scored_run
@@ -39,13 +47,13 @@ class Prepared(NamedTuple):
 def prepare(folder: str | Path, *, name: str | None = None, dataset_id: str | None = None) -> Prepared:
     run = read_run(read_scored_run(folder).folder)  # A submission answers the questions without keys too.
     results = run.results
-    if results.n < results.n_in_split:
+    if not results.is_whole_split:
         raise InputError(
             f"{run.folder} is a partial run: {results.n:,} of {results.n_in_split:,} questions. "
-            "A leaderboard takes whole splits. Run evaluate again without --limit, --where or --overflow "
-            "around-section."
+            "A leaderboard takes whole splits. Run evaluate again on an unfiltered dataset, without --limit, "
+            "--where or --overflow around-section."
         )
-    if dataset_id is not None and not re.fullmatch(HUB_ID, dataset_id):
+    if dataset_id is not None and not re.fullmatch(public.HUB_ID, dataset_id):
         raise InputError(f"--dataset-id {dataset_id!r} is not a hub id. Give it as OWNER/NAME.")
     try:
         submission = checked(_document(run, name, dataset_id))
@@ -59,11 +67,15 @@ def prepare(folder: str | Path, *, name: str | None = None, dataset_id: str | No
     return prepared._replace(entry=_entry(submission, results, task))
 
 
-def write_files(prepared: Prepared, out: Path) -> tuple[Path, Path | None]:
+def write_files(prepared: Prepared, out: Path, overwrite: bool = False) -> tuple[Path, Path | None]:
     """`out` is a folder, or the submission's own name. The entry goes beside the submission."""
     path = out if out.suffix == ".json" else out / f"{prepared.name}.json"
     if path.exists() and read_stored(path, KIND, VERSION) is None:
         raise InputError(f"{path} is not a submission, and is left as it is. Choose another --out.")
+    if path.exists() and not overwrite and not _holds_all_of(prepared.submission, read_submission(path)):
+        raise InputError(
+            f"{path} holds another submission, which would be lost. Choose another --out, or add --overwrite."
+        )
     path.parent.mkdir(parents=True, exist_ok=True)
     write_whole(path, as_bytes(prepared.submission))
     if prepared.entry is None:
@@ -72,6 +84,15 @@ def write_files(prepared: Prepared, out: Path) -> tuple[Path, Path | None]:
     entry_path.parent.mkdir(exist_ok=True)
     write_whole(entry_path, prepared.entry)
     return path, entry_path
+
+
+def _holds_all_of(new: Submission, old: Submission) -> bool:
+    def answers(submission: Submission) -> set[tuple[str, str, str]]:
+        own = ((each.id, {"": each.prediction, **each.controls}) for each in submission.predictions)
+        return {(key, name, str(answer)) for key, given in own for name, answer in given.items()}
+
+    is_one_system = (new.model.source, new.dataset.rows_hash) == (old.model.source, old.dataset.rows_hash)
+    return is_one_system and answers(old) <= answers(new)
 
 
 def why_no_entry(prepared: Prepared) -> str:
@@ -104,7 +125,7 @@ def _document(run: Run, name: str | None, dataset_id: str | None) -> dict[str, A
         "revision": results.model_revision,
         **_picked(results, "weights_hash", "untrained_head", "training_overlap"),
     }
-    dataset = _picked(results, "config", "split", "questions_hash", "rows_hash")
+    dataset = _picked(results, "config", "split", "questions_hash", "rows_hash", "build")
     return {
         "format": KIND,
         "format_version": VERSION,
@@ -127,7 +148,10 @@ def _picked(stored: BaseModel, *names: str) -> dict[str, Any]:
 def _file_name(submission: Submission, results: Results) -> str:
     """The same for a run that has gained controls since, whose submission so replaces the earlier one."""
     dataset, settings = submission.dataset, public.settings_of(results).affecting_scores()
-    key = hash_value([submission.model.weights_hash, submission.scorer, settings, dataset.rows_hash])
+    parts: list[object] = [submission.model.weights_hash, submission.scorer, settings, dataset.rows_hash]
+    if not submission.model.source.is_pinned:  # Only its name and its answers tell it from another.
+        parts += [results.model, [each.prediction for each in submission.predictions]]
+    key = hash_value(parts)
     words = re.findall(r"[A-Za-z0-9_]+", f"{submission.model.name[:80]} {dataset.config[:40]} {dataset.split[:20]}")
     return "-".join([*words, key[:8]])
 

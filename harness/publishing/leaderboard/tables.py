@@ -5,11 +5,13 @@ from itertools import groupby
 
 from harness.publishing.leaderboard.ranking import Board
 from harness.publishing.report.figures import control_columns, figure, metric_name
+from harness.publishing.report.public import named_settings
 from qa_corpus.support.formatting import counted
 
 
 def title(board: Board) -> str:
-    return f"{board['dataset']} · {board['config']} · {board['split']}"
+    settings = board["build"] | ({"closed_book": True} if board["closed_book"] else {})
+    return " · ".join([board["dataset"], board["config"], board["split"], *named_settings(settings)])
 
 
 def size(board: Board) -> str:

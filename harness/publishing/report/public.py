@@ -1,18 +1,20 @@
 """What may be said of a run in a file that leaves the machine. A run's folders are no part of that."""
 
 import re
-from dataclasses import fields
 from pathlib import PureWindowsPath
 from typing import Any
 
 from harness.runs.results import ModelSource, Results
 from harness.settings import ScoringSettings
 
+HUB_ID = r"^\w[\w.-]{0,95}/[\w.-]{1,96}$"
 WORD = r"^[a-z0-9_-]{1,40}$"
 
 
 def model_name(source: ModelSource) -> str:
-    """A hub id or a baseline as it is. Of any other name, which may be a path, only the last part."""
+    """A hub id, a baseline or a server's OWNER/NAME as it is. Of any other name, which may be a path, the last part."""
+    if not source.is_pinned and re.fullmatch(HUB_ID, source.name):
+        return source.name
     # A Windows path parts at either slash, so a run from any system is covered.
     last_part = PureWindowsPath(source.name).name.strip(".")
     return source.public_id or last_part or f"local-{source.weights_hash[:8]}"
@@ -35,16 +37,19 @@ def withheld_settings(results: Results) -> list[str]:
 
 
 def settings_of(results: Results) -> ScoringSettings:
-    known = {field.name for field in fields(ScoringSettings)}
-    return ScoringSettings(**{name: value for name, value in results.settings.items() if name in known})
+    return ScoringSettings.from_stored(results.settings)
 
 
 def how_scored(scorer: str, source: ModelSource, settings: dict[str, Any]) -> list[str]:
     """What tells two runs of one model apart."""
     defaults = ScoringSettings(dtype="float32").affecting_scores()
-    changed = {name.replace("_", " "): value for name, value in settings.items() if value != defaults.get(name)}
+    changed = {name: value for name, value in settings.items() if value != defaults.get(name)}
     origin = [f"commit {source.revision[:7]}"] if source.revision else ["local"] * source.is_local
-    return [scorer, *origin, *(_setting(name, value) for name, value in changed.items())]
+    return [scorer, *origin, *named_settings(changed)]
+
+
+def named_settings(settings: dict[str, Any]) -> list[str]:
+    return [_setting(name.replace("_", " "), value) for name, value in settings.items()]
 
 
 def _setting(name: str, value: object) -> str:

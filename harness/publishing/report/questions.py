@@ -77,7 +77,7 @@ def _question(task: str, prediction: Prediction, texts: Sequence[Texts]) -> dict
         "id": prediction.id,
         "work": prediction.work_id,
         "title": texts[0].titles.get(prediction.work_id, prediction.work_id),
-        "kinds": [*prediction.categories, *filter(None, [prediction.question_word, prediction.about])],
+        "kinds": [*prediction.categories, *filter(None, [prediction.kind, prediction.question_word, prediction.about])],
         "text": text,
         "options": options,
         "label": prediction.label,

@@ -9,7 +9,7 @@ from typing import Any
 from harness.publishing.report.explanations import score_meaning
 from harness.publishing.report.pages import GENERATOR, render
 from harness.publishing.report.plots import plots
-from harness.publishing.report.public import how_scored, model_name, public_settings
+from harness.publishing.report.public import how_scored, model_name, named_settings, public_settings
 from harness.publishing.report.questions import question_list
 from harness.publishing.report.texts import Texts, text_finder
 from harness.runs.comparison import compare_runs
@@ -92,7 +92,7 @@ def _system(run: Run, first: Run, name_config: bool) -> dict[str, Any]:
     details = how_scored(results.scorer, results.source, public_settings(results))
     return {
         "model": model_name(results.source),
-        "details": [results.config] * name_config + details,
+        "details": [results.config] * name_config + named_settings(results.build) + details,
         "metrics": results.metrics,
         "controls": results.controls,
         "against_first": None if run is first else compare_runs(run.folder, first.folder),

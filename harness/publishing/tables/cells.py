@@ -109,7 +109,7 @@ def _layout_notes(layout: Layout, by: str) -> list[str]:
 
 
 def unfinished_notes(names: Sequence[str]) -> list[str]:
-    return [f"Left out as unfinished: {', '.join(names)}. Repeat the command to resume."] * bool(names)
+    return [f"Left out as unfinished: {', '.join(names)}. Repeat the command with --resume."] * bool(names)
 
 
 def _every_question(run: Run) -> list[Prediction]:

@@ -22,6 +22,7 @@ _MOST_UNBINNED, _BINS = 8, 4
 _NO_VALUE = "(no value)"
 # A run stores these itself. A dataset's own column of the same name comes first.
 _STORED: dict[str, Callable[[Prediction], Any]] = {
+    "kind": lambda each: each.kind,
     "about": lambda each: each.about,
     "category": lambda each: each.categories,
     "question_word": lambda each: each.question_word,

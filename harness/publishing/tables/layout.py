@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
 
-from harness.publishing.report.public import model_name, settings_of
+from harness.publishing.report.public import model_name, named_settings, settings_of
 from harness.runs.folder import Run
 from harness.runs.results import Results
 from harness.settings import ScoringSettings
@@ -33,6 +33,7 @@ class Column(NamedTuple):
 
     dataset: str
     config: str
+    build: str
     split: str
     where: str
     task: str
@@ -40,7 +41,7 @@ class Column(NamedTuple):
 
     @property
     def questions(self) -> str:
-        return ", ".join(filter(None, [self.dataset, self.config, self.split, self.where]))
+        return ", ".join(filter(None, [self.dataset, self.config, self.build, self.split, self.where]))
 
 
 class Layout(NamedTuple):
@@ -153,6 +154,7 @@ def _columns(all_results: Sequence[Results]) -> list[Column]:
         Column(
             dataset,
             each.config,
+            ", ".join(named_settings(each.build)),
             each.split * (len(splits) > 1),
             _where(each),
             each.task,
@@ -184,4 +186,12 @@ def _dataset_names(all_results: Sequence[Results]) -> list[str]:
 
 def _column_order(column: Column) -> tuple[object, ...]:
     split = _SPLIT_ORDER.get(column.split, len(_SPLIT_ORDER)), column.split
-    return column.dataset, column.config, split, column.where, column.task, column.max_length or float("inf")
+    return (
+        column.dataset,
+        column.config,
+        column.build,
+        split,
+        column.where,
+        column.task,
+        column.max_length or float("inf"),
+    )

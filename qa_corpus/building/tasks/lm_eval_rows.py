@@ -12,4 +12,12 @@ def load(configuration: str, split: str, **other_metadata: object) -> dict[str, 
     splits = datasets.load_dataset(str(FOLDER), name=configuration)
     if split not in splits:
         raise ValueError(f"Unknown split {split!r}. Choose from: {', '.join(splits)}.")
-    return {**splits, "scored": splits[split]}
+    if "questions" not in (rows := splits[split]).column_names:
+        return {**splits, "scored": rows}
+    return {"scored": rows.map(_row_for_each_question, batched=True, batch_size=1, remove_columns=rows.column_names)}
+
+
+def _row_for_each_question(books: dict[str, list]) -> dict[str, list]:
+    [text], [questions] = books["text"], books["questions"]
+    asked = {name: [each[name] for each in questions] for name in ["id", "question", "options", "label"]}
+    return asked | {"context": [text] * len(questions)}

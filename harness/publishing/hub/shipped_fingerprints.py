@@ -1,20 +1,20 @@
-"""The fingerprints that ship with `classics`. To stay small, they hold one entry for all the rows of a work."""
+"""The fingerprints that ship with each benchmark. To stay small, they hold one entry for all the rows of a work."""
 
 from collections import defaultdict
 from pathlib import Path
 
+import qa_corpus
 from harness.publishing.hub.fingerprints import FINGERPRINTS_NAME, Fingerprints, Row, fingerprints_of
-from qa_corpus.sources.classics import TABLES
 from qa_corpus.support.hashing import hash_value
 
-SHIPPED = TABLES / FINGERPRINTS_NAME
+SHIPPED = {name: Path(qa_corpus.__file__).with_name(name) / FINGERPRINTS_NAME for name in ["novels", "classics"]}
 
 _KIND = "sparknotes-qa fingerprints by work"
 _HASH_LENGTH = 12
 
 
-def shipped_fingerprints() -> Fingerprints:
-    return Fingerprints.model_validate_json(SHIPPED.read_bytes())
+def shipped_fingerprints(benchmark: str) -> Fingerprints:
+    return Fingerprints.model_validate_json(SHIPPED[benchmark].read_bytes())
 
 
 def fingerprints_by_work(folder: Path) -> Fingerprints:
