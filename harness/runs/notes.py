@@ -80,6 +80,7 @@ def run_notes(results: Results, examples: Sequence[Example], predictions: list[P
     flagged = sum(each.flagged for each in examples)
     _, refused, cut_off, no_option = unanswered_counts(with_keys(predictions)).values()
     silent = sum(each.prediction == "" and bool(each.references) for each in predictions)
+    is_unusual = results.build not in ({}, {"edition": 0})
     dropped = sum(each.server_truncated for each in predictions)
     n, cut, leaked = results.n, results.truncated - dropped, results.chosen_with_answer
     controls = [reply for each in predictions for reply in each.control_replies.values()]
@@ -95,7 +96,7 @@ def run_notes(results: Results, examples: Sequence[Example], predictions: list[P
         keys = f"The keys of {results.withheld} of {n} questions are withheld. Only the others are scored."
     notes = {
         keys: results.withheld,
-        f"The dataset was built with {shlex.join(as_flags(results.build))}.": results.build,
+        f"The dataset was built with {shlex.join(as_flags(results.build))}.": is_unusual,
         **dict.fromkeys(authorship_notes(examples), True),
         UNTRAINED: results.untrained_head,
         overlap: overlap,

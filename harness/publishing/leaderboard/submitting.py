@@ -159,6 +159,7 @@ def _file_name(submission: Submission, results: Results) -> str:
 def _entry(submission: Submission, results: Results, task: HubTask) -> bytes:
     headline = TASKS[submission.task].headline
     how = public.how_scored(submission.scorer, submission.model.source, submission.settings)
+    how += public.named_settings(results.build)
     # The hub has no field for an interval, a metric's name or the settings.
     notes = [
         f"{metric_name(headline)} {' '.join(figure(results.metrics, headline)).strip()} (95% interval over works).",
