@@ -50,7 +50,7 @@ def choice_of(resume: bool, overwrite: bool) -> Choice:
 def earlier_answers(plan: Plan, folder: Path, choice: Choice) -> Earlier:
     """Raises InputError where to go on would lose answers, or mix those of two systems, without the user's leave."""
     finished, is_begun = finished_run(folder), bool(Journal(folder, plan.key).scored)
-    if finished and is_superseded(folder) and (choice == "resume" or (is_begun and plan.is_provable)):
+    if finished and is_superseded(folder) and (choice == "resume" or is_begun):
         finished = None  # The run that is being resumed was begun with --overwrite.
     if finished and finished.run_key != plan.key:
         if choice != "overwrite":

@@ -4,7 +4,7 @@ import gc
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -69,8 +69,7 @@ def run_sweep(
         raise InputError(f"{out} is a file. Give --out a folder.")
     sweep = _Sweep(cache(partial(open_rows, data, split=split)), out, limit, dry_run, choice_of(resume, overwrite))
     keep = partial(_kept, settings=shared, scorer=scorer, revision=revision, retriever=retriever)
-    if not dry_run:
-        sweep.prepare([(cell, keep(cell["model"])) for cell in planned])
+    sweep.prepare(grid, keep)
     cells: list[Cell] = []
     for model, own in grid.items():
         kept = keep(model)
@@ -119,26 +118,37 @@ class _Sweep:
     choice: Choice
     spent: int = 0
     """The tokens of the cells so far, which count towards --max-tokens-total."""
+    confirmed: set[Path] = field(default_factory=set)
+    """The cells whose cost was counted and agreed to beforehand."""
 
-    def prepare(self, cells: Sequence[tuple[Cell, KeptModel]]) -> None:
+    def prepare(self, grid: dict[str, list[Cell]], keep: Callable[[str], KeptModel]) -> None:
         """Settles, before any work, what becomes of earlier answers and whether the whole cost is agreed to."""
-        folders, requests = [], []
-        for cell, model in cells:
-            with suppress(InputError):  # The cell reports its own fault when its turn comes.
-                if not model.is_provable:
-                    folders.append(self._folder(cell))
-                if model.settings.endpoint is not None and not model.settings.max_tokens_total:
-                    requests.append(self._waiting(self._plan(cell, model), self._folder(cell)))
-        workers = Workers(cells[0][1].settings.device)
-        held = workers.gathered([each for each in map(described_answers, folders) if each])[0]
-        if held and not self.choice:
-            raise InputError("\n".join([*(f"{each}." for each in held), CHOICES]))
-        confirm_cost(requests)
+        models = {name: keep(name) for name in grid}
+        cells: dict[Path, tuple[Cell, KeptModel]] = {}
+        for cell in (cell for own in grid.values() for cell in own):
+            with suppress(Exception):  # Here and below, the cell reports its own fault when its turn comes.
+                cells[self._folder(cell)] = cell, models[cell["model"]]
+        workers = Workers(next(iter(models.values())).settings.device)
+        described = [described_answers(folder) for folder, (_, model) in cells.items() if not model.is_provable]
+        if not self.choice and (held := workers.gathered([f"{each}." for each in described if each])[0]):
+            raise InputError("\n".join([*held, CHOICES]))
+        if self.dry_run:
+            return
+        requests = {}
+        for folder, (cell, model) in cells.items():
+            if model.settings.endpoint is not None and not model.settings.max_tokens_total:
+                with suppress(Exception):
+                    requests[folder] = self._waiting(self._plan(cell, model), folder)
+        confirm_cost(list(requests.values()))
+        self.confirmed = set(requests)
         # All at once, so that a sweep that is killed and resumed keeps no cell from before.
-        for folder in folders if self.choice == "overwrite" and workers.is_first else ():
-            if folder.is_dir():
-                with locked(folder):
-                    supersede(folder)
+        for folder, (cell, model) in cells.items():
+            if self.choice == "overwrite" and workers.gathered(folder.is_dir())[0]:
+                with suppress(Exception):
+                    plan = self._plan(cell, model)
+                    if workers.is_first and earlier_answers(plan, folder, self.choice).discards:
+                        with locked(folder):
+                            supersede(folder, plan.key if plan.is_provable else None)
 
     def _folder(self, cell: Cell) -> Path:
         rows = self.rows_of(cell["config"])
@@ -169,7 +179,7 @@ class _Sweep:
 
     def _scored(self, plan: Plan, folder: Path) -> Cell:
         try:
-            results, is_new = carry_out(plan, folder, self.choice, Allowance(True, self.spent))
+            results, is_new = carry_out(plan, folder, self.choice, Allowance(folder in self.confirmed, self.spent))
         except InputError:
             self.spent += sum(map(tokens_of, journal_replies(Journal(folder, plan.key))))
             raise

@@ -13,7 +13,7 @@ def test_the_list_of_commands_cuts_no_summary_short(cli, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     listed = cli("--help").out
     assert [name for name, command in COMMANDS.items() if command.help.splitlines()[0] not in listed] == []
-    assert "\n    sparknotes-qa build classics\n" in listed
+    assert "\n    sparknotes-qa build novels\n" in listed
 
 
 @pytest.mark.parametrize("name", COMMANDS)

@@ -3,17 +3,16 @@ from pathlib import Path
 
 import pytest
 
+from harness.evaluation import cost
+from harness.evaluation.plan import Plan
 from harness.runs.folder import Journal, read_run
 from qa_corpus.checkpoints import Checkpoint
 from tests.loopback import says
-from tests.support import write
+from tests.support import snapshot, write
 
 GRID = ["--config", "books", "--config", "again", "--max-length", 400, "--max-length", 800]
-# Its list changes as it answers, which must not make it another system.
 MINE = """
-asked = []
 def answer(question):
-    asked.append(question.id)
     with open("asked", "a") as file:
         file.write(question.id + "\\n")
     return [len(question.context) % 7, 3]
@@ -36,7 +35,7 @@ def runs_in(folder):
     return [(run.folder.name, run.results.model_dump(exclude={"scoring_seconds"}), run.predictions) for run in runs]
 
 
-def test_a_sweep_that_is_killed_halfway_and_repeated_gives_the_runs_of_an_unbroken_one(sweep, tiny, monkeypatch):
+def test_a_sweep_that_is_killed_halfway_and_resumed_gives_the_runs_of_an_unbroken_one(sweep, tiny, monkeypatch):
     command = ["baseline:overlap", "mine.py:answer", tiny("t5"), *GRID, "--overflow", "around-section", "--limit", 4]
     add = Journal.add
 
@@ -48,9 +47,11 @@ def test_a_sweep_that_is_killed_halfway_and_repeated_gives_the_runs_of_an_unbrok
     with monkeypatch.context() as patch:
         patch.setattr(Journal, "add", killed_after_ten_answers)
         assert sweep(*command)[0].status == 130
-    foreseen = [cell["status"] for cell in sweep(*command, "--dry-run")[1]]
+    for refused, cells in [sweep(*command), sweep(*command, "--dry-run")]:
+        assert (refused.status, cells, refused.err.count("answers of a")) == (1, None, 3)
+    foreseen = [cell["status"] for cell in sweep(*command, "--dry-run", "--resume")[1]]
     assert foreseen == ["skipped"] * 6 + ["to resume"] + ["to score"] * 5
-    outcome, cells = sweep(*command)
+    outcome, cells = sweep(*command, "--resume")
     assert (outcome.status, [cell["status"] for cell in cells]) == (0, ["skipped"] * 6 + ["scored"] * 6)
     assert len(Path("asked").read_text().split()) == 16
     sweep(*command, out="unbroken")
@@ -88,9 +89,40 @@ def test_a_dry_run_counts_the_requests_that_remain_and_writes_nothing(sweep, ser
     assert (foreseen["requests"], server.posted, Path("runs").exists()) == (12, [], False)
     assert foreseen["prompt_tokens"] == sum(cell["prompt_tokens"] for cell in foreseen["cells"][4:]) > 0
     sweep(*command, "--max-length", 400)
-    assert json.loads(sweep(*command, *GRID, "--dry-run")[0].out)["requests"] == 9
-    sweep(*command, *GRID)
+    before = snapshot("runs")
+    for flag, requests in [("--resume", 9), ("--overwrite", 12)]:
+        assert json.loads(sweep(*command, *GRID, "--dry-run", flag)[0].out)["requests"] == requests
+    assert snapshot("runs") == before
+    sweep(*command, *GRID, "--resume")
     assert len(server.posted) == 12
+
+
+def test_a_sweep_that_is_killed_while_it_overwrites_resumes_every_cell(sweep, monkeypatch):
+    def killed(journal, scored, seconds):
+        raise KeyboardInterrupt
+
+    models = ["mine.py:answer", "baseline:random"]
+    sweep(*models, "--limit", 2)
+    with monkeypatch.context() as patch:
+        patch.setattr(Journal, "add", killed)
+        assert sweep(*models, "--limit", 3, "--overwrite")[0].status == 130
+    outcome, cells = sweep(*models, "--limit", 3, "--resume")
+    assert (outcome.status, [cell["n"] for cell in cells]) == (0, [3, 3])
+
+
+def test_a_cell_that_could_not_be_counted_is_not_taken_as_agreed_to(sweep, server, monkeypatch):
+    faults, load = [OSError("busy")], Plan.scorer
+
+    def fails_once(plan):
+        if faults:
+            raise faults.pop()
+        return load(plan)
+
+    monkeypatch.setattr(Plan, "scorer", fails_once)
+    monkeypatch.setattr(cost, "LARGE_RUN_TOKENS", 10)
+    _, cells = sweep("m", "baseline:random", "--endpoint", f"{server.url}/v1")
+    assert ([cell["status"] for cell in cells], server.posted) == (["failed", "scored"], [])
+    assert "--max-tokens-total" in cells[0]["error"]
 
 
 @pytest.mark.parametrize(

@@ -83,7 +83,8 @@ class Site:
 
 
 def sample_guides(count=None):
-    return {path.stem: json.loads(path.read_bytes())["data"] for path in sorted(SAMPLE_FOLDER.glob("*.json"))[:count]}
+    guides = sorted(set(SAMPLE_FOLDER.glob("*.json")) - set(SAMPLE_FOLDER.glob("*.quiz.json")))
+    return {path.stem: json.loads(path.read_bytes())["data"] for path in guides[:count]}
 
 
 def sample_site(year, count=None, full_book=False):

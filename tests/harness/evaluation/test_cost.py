@@ -14,7 +14,7 @@ from harness.models.token_estimates import prompt_tokens
 from harness.publishing.report.public import how_scored, public_settings
 from harness.runs.folder import read_run
 from qa_corpus import InputError
-from tests.support import predictions
+from tests.support import predictions, snapshot
 
 REFUSED = {"text": "", "model": "m", "refused": True}
 CUT_OFF = {"text": "Perhaps A", "model": "m", "finish_reason": "length"}
@@ -96,20 +96,21 @@ def test_an_endpoints_flags_are_refused_without_one(cli, sample_build, flag):
     assert outcome.status == 1 and flag.partition("=")[0] in outcome.err and "--endpoint" in outcome.err
 
 
-def test_a_large_run_says_so(run, monkeypatch, caplog):
+def test_a_large_run_is_refused_before_it_discards_anything(run, sent, monkeypatch):
     run()
-    assert "large run" not in caplog.text
+    before = snapshot("run")
     monkeypatch.setattr(cost, "LARGE_RUN_TOKENS", 1000)
-    run()
-    assert "large run: 12 requests" in caplog.text and "--questions-per-request" in caplog.text
+    with pytest.raises(InputError, match=r"send 12 requests.*--questions-per-request.*--max-tokens-total"):
+        run(overwrite=True)
+    assert (sent, snapshot("run")) == ([], before)
 
 
 def test_the_token_limit_is_never_passed_and_counts_earlier_tries(run, sent):
     for limit, requests in [(100, 0), (2100, 4), (2100, 0), (3100, 2)]:
         with pytest.raises(InputError, match="--max-tokens-total"):
-            run(max_tokens_total=limit)
+            run(max_tokens_total=limit, resume=True)
         assert len(sent) == requests
-    results = run(input_price=2, cached_input_price=1, output_price=10)
+    results = run(input_price=2, cached_input_price=1, output_price=10, resume=True)
     assert len(sent) == 6 and results["cost"] == pytest.approx(12 * (100 * 2 + 400 + 10 * 10) / 1e6)
 
 
@@ -133,15 +134,15 @@ def test_shared_requests_resume_as_they_would_have_gone(run, sent):
     run(questions_per_request=4)
     whole = sorted(sent)
     with pytest.raises(InputError):
-        run(questions_per_request=4, max_tokens_total=900)
+        run(questions_per_request=4, max_tokens_total=900, overwrite=True)
     before = list(sent)
-    assert run(questions_per_request=4)["metrics"]["accuracy"] == 1
+    assert run(questions_per_request=4, resume=True)["metrics"]["accuracy"] == 1
     assert len(before) == 1 and sorted(before + sent) == whole
 
 
 @pytest.mark.parametrize("settings", [{"closed_book": True}, {"max_length": 300}, {"prompt": "own.jinja"}])
 def test_sharing_is_refused_where_it_cannot_work(run, sent, settings):
-    Path("own.jinja").write_text("{{ question }}")
+    Path("own.jinja").write_text("{{ context }} {{ question }} {{ choices }}")
     with pytest.raises(InputError, match="--questions-per-request"):
         run(questions_per_request=4, **settings)
     assert not sent
@@ -150,7 +151,8 @@ def test_sharing_is_refused_where_it_cannot_work(run, sent, settings):
 def test_a_shared_text_can_be_truncated_and_a_servers_cut_is_counted(run, sent):
     results = run(questions_per_request=3, max_length=300, overflow="truncate")
     assert (results["truncated"], results["metrics"]["accuracy"]) == (12, 1) and max(map(len, sent)) <= 900
-    assert run(lambda prompt: _knowing(prompt) | {"server_truncated": "Tale 0" in prompt})["truncated"] == 6
+    cut = run(lambda prompt: _knowing(prompt) | {"server_truncated": "Tale 0" in prompt}, overwrite=True)
+    assert cut["truncated"] == 6
 
 
 @pytest.mark.parametrize(("reply", "remedy"), [(CUT_OFF, "--max-new-tokens"), (REFUSED, "filter")])
@@ -189,7 +191,7 @@ def test_a_shared_text_is_marked_only_for_models_that_need_it(run, sent):
     assert text["cache_control"] == {"type": "ephemeral"} and "Question" not in text["text"]
     assert sent[1][0] == text and "cache_control" not in question
     for settings in [{"model": "m"}, {"model": "anthropic/claude", "questions_per_request": 6}]:
-        run(**settings)
+        run(**settings, overwrite=True)
         assert all(isinstance(content, str) for content in sent)
 
 

@@ -8,7 +8,7 @@ import sparknotes_qa
 from harness import run_evaluation
 from qa_corpus import InputError
 from qa_corpus.configurations import CONFIGURATIONS
-from tests import books, casts
+from tests import books, casts, quizzes
 from tests.support import predictions, section, write, write_sections
 
 # The scorer for questions with options or pairs, and for questions in words. None is a refusal.
@@ -37,7 +37,8 @@ def every_configuration(tmp_path_factory):
         links = write("links.csv", "title,author,gutenberg_id\nThe Lamp,Ada Quill,7")
         row = {"id": 0, "context": books.TEXT, "input": "Who hid the key?", "answer": ["Mara"], "options": []}
         in_words = write("longbook_qa_eng.jsonl", json.dumps(row))
-        sparknotes_qa.build([quiz, in_words], out="built", configs=list(CONFIGURATIONS), books="books", links=links)
+        sources = [quiz, in_words, quizzes.write_quiz()[0]]
+        sparknotes_qa.build(sources, out="built", configs=list(CONFIGURATIONS), books="books", links=links)
     return folder / "built"
 
 

@@ -1,7 +1,6 @@
 """A researcher's own function, model, predictions, retriever and rows."""
 
 import json
-import threading
 from dataclasses import fields
 from pathlib import Path
 
@@ -102,15 +101,15 @@ def test_a_fault_names_the_question_and_keeps_the_others(cli, sample_build, monk
     assert all(part in failed.err for part in [asked[5], cause, 'mine.py", line'])
     assert "harness" not in failed.err.partition("Error: ")[2]
     monkeypatch.setenv("FAIL", "")
-    assert cli("evaluate", "mine.py:answer", "--data", sample_build, "--limit", 10, "--out", "run").status == 0
+    resumed = cli("evaluate", "mine.py:answer", "--data", sample_build, "--limit", 10, "--out", "run", "--resume")
+    assert resumed.status == 0
     assert len(Path("asked").read_text().split()) == 11
 
 
-@pytest.mark.parametrize("held", [None, threading.Lock()], ids=["known code", "unknown code"])
-def test_other_values_in_a_closure_start_afresh(sample_build, held):
-    def always(index, fails_at):
+def test_the_answers_of_two_functions_of_one_name_are_never_mixed_unasked(sample_build):
+    def always(index, fails_at=None):
         def answer(question):
-            assert question.id != fails_at, held
+            assert question.id != fails_at
             return index
 
         return answer
@@ -118,14 +117,17 @@ def test_other_values_in_a_closure_start_afresh(sample_build, held):
     last = list(chosen(run_evaluation(longest, data=sample_build)))[-1]
     with pytest.raises(InputError, match=last):
         run_evaluation(always(0, last), data=sample_build, out="run")
-    for index in [1, 2]:
-        assert set(chosen(run_evaluation(always(index, None), data=sample_build, out="run")).values()) == {index}
+    for index, state in [(1, "an unfinished"), (2, "a finished")]:
+        with pytest.raises(InputError, match=f"answers of {state} run"):
+            run_evaluation(always(index), data=sample_build, out="run")
+        results = run_evaluation(always(index), data=sample_build, out="run", overwrite=True)
+        assert set(chosen(results).values()) == {index}
 
 
-def test_a_finished_run_is_scored_again_for_it_may_have_read_a_file(sample_build):
+def test_a_repeated_function_is_scored_again_for_it_may_have_read_a_file(sample_build):
     for index in [1, 2]:
         write("weights", str(index))
-        results = run_evaluation(lambda question: int(Path("weights").read_text()), data=sample_build, out="run")
+        results = run_evaluation(lambda question: int(Path("weights").read_text()), data=sample_build)
         assert set(chosen(results).values()) == {index}
 
 
@@ -157,7 +159,7 @@ def test_a_loaded_model_scores_as_its_folder_and_is_left_alone(tiny, sample_buil
     assert layers == [(type(layer), len(layer._forward_pre_hooks)) for layer in model.modules()]
     for weight in model.parameters():
         weight.data *= 0.5
-    again = run_evaluation((model, tokenizer), out=ours["run_folder"], **shared)
+    again = run_evaluation((model, tokenizer), out=ours["run_folder"], overwrite=True, **shared)
     assert not np.allclose([row["scores"] for row in predictions(again)], scores[0], atol=1e-3)
     with pytest.raises(InputError, match="tokenizer"):
         run_evaluation(model, **shared)

@@ -62,20 +62,22 @@ def test_a_killed_run_resumes_without_scoring_anything_twice(sample_build, score
 def test_new_weights_under_an_old_name_are_never_reused(sample_build):
     scores = []
     for seed in [0, 1]:
-        results = run_evaluation(save_tiny_model("gpt2", "model", seed), data=sample_build, limit=2, out="run")
+        model = save_tiny_model("gpt2", "model", seed)
+        results = run_evaluation(model, data=sample_build, limit=2, out="run", overwrite=True)
         scores.append(predictions(results)[0]["scores"])
     assert scores[0] != scores[1]
 
 
 def test_a_limited_run_is_never_reused(sample_build, scored_ids):
-    sizes = [run_evaluation("baseline:random", data=sample_build, limit=limit, out="run")["n"] for limit in [4, None]]
+    shared = {"data": sample_build, "out": "run", "overwrite": True}
+    sizes = [run_evaluation("baseline:random", limit=limit, **shared)["n"] for limit in [4, None]]
     assert (sizes, len(scored_ids)) == ([4, 66], 70)
 
 
 def test_new_rows_or_labels_change_the_right_hash(cli):
     def hashes(**changes):
         cli("build", write_sections(section(**changes)), "--config", "summary")
-        results = run_evaluation("baseline:overlap", out="run")
+        results = run_evaluation("baseline:overlap", out="run", overwrite=True)
         return results["questions_hash"], results["rows_hash"]
 
     first, summary, key = hashes(), hashes(summary=["Gold."]), hashes(qa_list=[q | {"label": 0} for q in QUESTIONS])

@@ -142,7 +142,8 @@ def test_a_resumed_run_cuts_where_an_unbroken_one_does(monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Journal, "add", killed)
         run_evaluation(context_length, **settings)
-    assert len({row["scores"][0] for row in predictions(run_evaluation(context_length, **settings))}) == 1
+    resumed = run_evaluation(context_length, **settings, resume=True)
+    assert len({row["scores"][0] for row in predictions(resumed)}) == 1
 
 
 def context_length(question):

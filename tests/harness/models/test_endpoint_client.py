@@ -49,11 +49,12 @@ def bodies(server):
 @pytest.fixture
 def client(server, monkeypatch):
     monkeypatch.setattr(endpoint, "_FIRST_WAIT_SECONDS", 0.001)
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("SERVERS_KEY", KEY)
 
     def make(*replies, address="/v1", **settings):
         server.pages[PATH] = list(replies)
-        return endpoint.Client("m", ScoringSettings(endpoint=server.url + address, dtype="float32", **settings))
+        settings = {"endpoint": server.url + address, "dtype": "float32", "api_key_env": "SERVERS_KEY"} | settings
+        return endpoint.Client("m", ScoringSettings(**settings))
 
     return make
 
@@ -90,8 +91,8 @@ def test_fields_that_would_be_dropped_are_refused(client, fields, message):
 
 def test_a_local_server_gets_no_key_and_its_address_may_be_whole(client, server, monkeypatch):
     client(says("B")).ask(user())
-    monkeypatch.delenv("OPENAI_API_KEY")
-    client(says("B"), address=f"{PATH}/").ask(user())
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    client(says("B"), address=f"{PATH}/", api_key_env=None).ask(user())
     assert [headers.get("Authorization") for headers, _ in server.posted] == [f"Bearer {KEY}", None]
 
 
@@ -185,7 +186,7 @@ def test_a_passing_error_is_tried_again_and_is_never_the_answer(client, failure)
     ("failure", "remedy"),
     [
         (fails(403, "This key is disabled"), "key that may use"),
-        (sends([{"error": {"code": 400, "message": "API key not valid."}}], 400), "key for this server"),
+        (sends([{"error": {"code": 400, "message": "API key not valid."}}], 400), "--api-key-env"),
         (fails(402, "This needs more credits, or fewer max_tokens"), "credit. Add"),
         (fails(200, "Payment required", code=402), "credit. Add"),
         (fails(429, "You exceeded your current quota", code="insufficient_quota"), "credit. Add"),

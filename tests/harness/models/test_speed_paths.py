@@ -135,9 +135,9 @@ def test_a_real_model_in_int8_still_reads_a_context_once():
 
 @pytest.mark.parametrize("kind", ["llama", "gpt2", "recurrent", "t5", "nli", "embedding"])
 def test_int8_is_close_recorded_and_never_taken_for_float32(tiny, sample_build, kind):
+    shared = {"data": sample_build, "config": "paragraph", "limit": 8, "device": "cpu", "out": "run", "overwrite": True}
     exact, rounded = (
-        run_evaluation(tiny(kind), data=sample_build, config="paragraph", limit=8, device="cpu", dtype=dtype, out="run")
-        | {"scores": scores_of({"run_folder": "run"})}
+        run_evaluation(tiny(kind), dtype=dtype, **shared) | {"scores": scores_of({"run_folder": "run"})}
         for dtype in ["auto", "int8"]
     )
     assert (exact["settings"]["dtype"], rounded["settings"]["dtype"]) == ("float32", "int8")

@@ -99,7 +99,7 @@ EDITS = {
     "Unknown configuration": lambda d: d["dataset"].update(config="mine"),
     "not entailment": lambda d: d.update(task="entailment"),
     "max_length": lambda d: d["settings"].update(max_length="long"),
-    "format version 2": lambda d: d.update(format_version=2),
+    "format version 99": lambda d: d.update(format_version=99),
     "not a submission": lambda d: d.clear(),
     "repeats overlap.json": lambda d: d["model"].update(name="a copy"),
 }
@@ -148,10 +148,12 @@ def test_datasets_configurations_and_splits_are_kept_apart(cli, rank):
     assert [(board["dataset"], board["config"], board["split"], len(board["entries"])) for board in boards] == [
         ("a", "paragraph", "test", 1),
         ("a", "summary", "all", 1),
-        ("a", "summary", "test", 2),
+        ("a", "summary", "test", 1),
+        ("a", "summary", "test", 1),
         ("b", "summary", "test", 1),
     ]
-    assert "closed book" in boards[2]["entries"][1]["details"]
+    assert [board["closed_book"] for board in boards] == [False, False, False, True, False]
+    assert "closed book" in boards[3]["entries"][0]["details"]
     assert "not the test split" in boards[1]["notes"][0]
     assert "other contexts" in rank("a")["rejected"][0]["reason"]
 
@@ -172,7 +174,7 @@ def test_the_pages_commands_lead_to_a_submission_that_ranks(cli, submitted, rank
 
 def test_the_page_says_where_to_send_a_file_and_defines_only_its_own_columns(cli):
     cli("build", write_sections(name="private.json"), "--out", "my data; ls")
-    evaluate_and_submit("baseline:longest", data="my data; ls", closed_book=True)
+    results = evaluate_and_submit("baseline:longest", data="my data; ls", closed_book=True)
     ranking = ["leaderboard", "--data", "my data; ls"]
     assert cli(*ranking).status == 0
     assert [term.text for term in page().cssselect(".terms dt")] == [
@@ -184,7 +186,8 @@ def test_the_page_says_where_to_send_a_file_and_defines_only_its_own_columns(cli
     assert "reading adds" not in Path("leaderboard/leaderboard.md").read_text()
     steps = page().cssselect("#submit")[0].text_content()
     assert all(words in steps for words in ["--data 'my data; ls'", "from the leaderboard's owner", "no address"])
-    assert not any(words in steps for words in ["private", "rows_hash"])
+    assert "--closed-book" in steps and f'"rows_hash": "{results["rows_hash"]}"' in steps
+    assert "private" not in steps
     for place, link in {"a@example.org": "mailto:a@example.org", "https://example.org/?a&b": None}.items():
         cli(*ranking, "--submit-to", place)
         assert [(each.text, each.get("href")) for each in page().cssselect("#submit a")] == [(place, link or place)]
@@ -229,7 +232,7 @@ def test_an_endpoints_address_and_replies_stay_private_and_its_silences_count(ra
     assert not any(secret in written for secret in [b"/srv", b"127.0.0.1", b"No idea", b"Quill"])
     (entry,) = rank()["boards"][0]["entries"]
     assert (entry["metrics"], entry["controls"]) == (results["metrics"], results["controls"])
-    assert entry["flags"] == ["weights unknown", "withheld: endpoint, request"]
+    assert entry["flags"] == ["weights unknown", "withheld: endpoint, request", "33 questions unanswered"]
 
 
 def test_answers_in_words_are_scored_again_from_their_hashes(rank, open_build):

@@ -20,11 +20,12 @@ OPTIONS = ["A cat", "Mr. D. leaves", "Gold", "An oar"]
 @pytest.fixture
 def run(cli, server, sample_build, monkeypatch):
     monkeypatch.setattr(client, "_FIRST_WAIT_SECONDS", 0.001)
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("SERVERS_KEY", KEY)
 
     def evaluate(replies, *flags):
         server.pages[PATH] = replies
-        return cli("evaluate", "m", f"--endpoint={server.url}/v1", f"--data={sample_build}", "--out=run", *flags)
+        served = [f"--endpoint={server.url}/v1", "--api-key-env=SERVERS_KEY"]
+        return cli("evaluate", "m", *served, f"--data={sample_build}", "--out=run", *flags)
 
     return evaluate
 
@@ -77,7 +78,7 @@ def test_passing_failures_are_tried_again_and_retry_after_is_honoured(run, monke
 @pytest.mark.parametrize(
     ("failure", "message"),
     [
-        (Reply(f"Bad key {KEY}".encode(), 401), "Set OPENAI_API_KEY"),
+        (Reply(f"Bad key {KEY}".encode(), 401), "--api-key-env"),
         (Reply(status=500), "failed 6 times"),
         (Reply(status=429, headers={"Retry-After": 7200}), "wait of 7,200 s"),
         (Reply(status=307, headers={"Location": "/elsewhere"}), "base address"),
@@ -87,13 +88,13 @@ def test_a_lasting_failure_stops_the_run_and_it_resumes(run, server, failure, me
     stopped = run([says("A"), says("A"), failure], "--limit=5", "--concurrency=1")
     assert stopped.status == 1 and message in stopped.err and KEY not in stopped.err
     server.asked.clear()
-    assert run([says("B")], "--limit=5").status == 0
+    assert run([says("B")], "--limit=5", "--resume").status == 0
     assert server.asked == [PATH] * 3
 
 
-def test_a_finished_run_is_asked_again_because_the_weights_may_have_changed(run):
+def test_overwrite_asks_again_because_the_weights_may_have_changed(run):
     for letter, index in [("A", 0), ("B", 1)]:
-        run([says(letter)], "--limit=2", "--controls")
+        run([says(letter)], "--limit=2", "--controls", "--overwrite")
         assert {each["prediction"] for each in predictions({"run_folder": "run"})} == {index}
 
 

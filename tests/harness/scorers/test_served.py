@@ -93,19 +93,21 @@ def test_a_contexts_first_request_finishes_before_its_others_are_sent(server, se
 
 
 def test_a_run_is_counted_retried_resumed_and_equal_to_a_local_one(server, tiny, sample_build, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("SERVERS_KEY", KEY)
     asked = {"data": sample_build, "config": "paragraph", "limit": 3, "scorer": "likelihood", "max_length": 120}
     remote = asked | {"endpoint": server.url, "request": {"model": "alias"}, "concurrency": 1, "out": "run"}
+    remote["api_key_env"] = "SERVERS_KEY"
     planned = run_evaluation(tiny("llama"), **remote, dry_run=True)
     assert not server.events
     server.dialect, failures = "sglang", {4: 503, 9: 402}
     server.spoil = lambda _, body: (
         (status, {"error": KEY}) if (status := failures.get(len(sent(server)))) else (200, body)
     )
-    with pytest.raises(InputError, match=r"\[key\].*run again to resume"):
+    with pytest.raises(InputError, match=r"\[key\].*--resume"):
         run_evaluation(tiny("llama"), **remote)
     server.events, failures = [], {}
-    results, local = run_evaluation(tiny("llama"), **remote), run_evaluation(tiny("llama"), **asked, device="cpu")
+    results = run_evaluation(tiny("llama"), **remote, resume=True)
+    local = run_evaluation(tiny("llama"), **asked, device="cpu")
     assert len(sent(server)) == 3 + 8 and {each["model"] for each in sent(server)} == {"alias"}
     assert (results["scorer"], results["metrics"], results["truncated"]) == ("likelihood", local["metrics"], 3)
     ours, theirs = ([each["scores"] for each in predictions(run)] for run in (results, local))
@@ -125,7 +127,7 @@ def test_a_control_that_is_added_later_keeps_the_counts_of_the_first_requests(se
 
     server.dialect = "sglang"
     counts("later")
-    assert counts("later", controls="closed-book") == counts("at once", controls="closed-book")
+    assert counts("later", controls="closed-book", resume=True) == counts("at once", controls="closed-book")
 
 
 def test_the_novel_reader_keeps_to_a_served_models_own_limit(server, tiny):

@@ -33,7 +33,7 @@ def test_the_threshold_never_comes_from_the_scored_labels(cli):
         works = {"test": test_label, "validation": validation_label}
         write_sections(*(section(title=s, split=s, qa_list=[asked | {"label": n}]) for s, n in works.items()))
         assert cli("build", "quiz.json").status == 0
-        return run_evaluation("baseline:overlap", config="rte", out="run")["threshold"]
+        return run_evaluation("baseline:overlap", config="rte", out="run", overwrite=True)["threshold"]
 
     assert threshold(0, 0) == threshold(1, 0) != threshold(1, 1)
     for split in ["validation", "all"]:
