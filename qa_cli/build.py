@@ -127,6 +127,12 @@ def build(
         str | None, Option(metavar="URL", help="An OpenAI-compatible server that runs the --rewriter.")
     ] = None,
     api_key_env: flags.ApiKeyEnv = None,
+    resume: Annotated[
+        bool, Option("--resume", help="Keep the rewrites that --rewriter-endpoint gave in an earlier build.")
+    ] = False,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Ask --rewriter-endpoint again for the rewrites that it gave before.")
+    ] = False,
     swap_names: Annotated[
         bool,
         Option(

@@ -102,7 +102,9 @@ class Configuration(ABC):
             return None
         if ModelRewriter not in self._cache:
             options = settings.rewriter_endpoint, settings.device, settings.trust_remote_code, settings.api_key_env
-            self._cache[ModelRewriter] = make_rewriter(str(settings.rewriter), *options)
+            self._cache[ModelRewriter] = make_rewriter(
+                str(settings.rewriter), *options, resume=settings.resume, overwrite=settings.overwrite
+            )
         return self._cache[ModelRewriter]
 
     def chunks(self, text: str, size: int, longest_sentence: int) -> list[Span]:

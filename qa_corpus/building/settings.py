@@ -31,6 +31,8 @@ class BuildSettings(RetrievalSettings):
     rewriter: str | Path | None = None
     rewriter_endpoint: str | None = None
     api_key_env: str | None = None
+    resume: bool = False
+    overwrite: bool = False
     swap_names: bool = False
     swap_seed: int = 0
     ner_model: str | Path | None = None
@@ -53,6 +55,8 @@ class BuildSettings(RetrievalSettings):
             raise InputError("--swap-seed has no effect alone. Add --swap-names.")
         if self.rewriter_endpoint is not None and not (self.rewriter and self.rewriter_endpoint):
             raise InputError("--rewriter-endpoint takes an address, and needs --rewriter with the model's name there.")
+        if self.resume and self.overwrite:
+            raise InputError("--resume keeps a server's earlier rewrites, and --overwrite replaces them. Choose one.")
         size, budget = self.chunk_sizes
         if size > budget:
             raise InputError(f"A chunk of {size} words does not fit a budget of {budget}. Raise --budget.")
@@ -87,5 +91,6 @@ class BuildSettings(RetrievalSettings):
             if values[name] and Path(values[name]).expanduser().exists():
                 values[name] = Path(values[name]).name
         # Without a rewriter, the settings still equal those in fingerprints that were published earlier.
-        left_out = ["device", "rewriter_endpoint", "api_key_env", *(["rewriter"] if not self.rewriter else [])]
+        left_out = ["device", "rewriter_endpoint", "api_key_env", "resume", "overwrite"]
+        left_out += [] if self.rewriter else ["rewriter"]
         return {name: value for name, value in values.items() if name not in left_out}

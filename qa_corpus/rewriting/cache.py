@@ -1,6 +1,7 @@
-"""A model's replies on disk, as it gave them, so that a repeated or interrupted build asks nothing twice."""
+"""A model's replies on disk, as it gave them, so that a repeated or interrupted build need ask nothing twice."""
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from typing import Protocol
 
 from qa_corpus.support.errors import InputError
@@ -20,7 +21,10 @@ class Writer(Protocol):
     def write(self, prompts: list[str]) -> Iterator[str]: ...
 
 
-def cached_replies(writer: Writer, prompts: Sequence[str]) -> list[str]:
+def cached_replies(
+    writer: Writer, prompts: Sequence[str], *, resume: bool = False, overwrite: bool = False
+) -> list[str]:
+    """A server's model can change unseen, so its earlier replies are kept or replaced only as the user says."""
     try:
         folder = cache_folder("rewrites")
     except OSError as error:
@@ -28,6 +32,15 @@ def cached_replies(writer: Writer, prompts: Sequence[str]) -> list[str]:
     paths = {prompt: folder / f"v{_VERSION}-{hash_value([writer.identity, prompt])}.json" for prompt in prompts}
     stored = {prompt: (read_stored(path, _KIND, _VERSION) or {}).get("reply") for prompt, path in paths.items()}
     replies = {prompt: reply for prompt, reply in stored.items() if isinstance(reply, str)}
+    if replies and writer.weights_hash is None and not resume:
+        if not overwrite:
+            when = datetime.fromtimestamp(max(paths[prompt].stat().st_mtime for prompt in replies))
+            raise InputError(
+                f"{folder} holds this server's rewrites of these questions, from {when:%Y-%m-%d %H:%M}. Nobody can "
+                "tell whether its model has changed since. Add --resume to keep them and ask only what is missing, or "
+                "--overwrite to ask everything again."
+            )
+        replies = {}
     if missing := [prompt for prompt in paths if prompt not in replies]:
         for prompt, reply in zip(missing, writer.write(missing), strict=True):
             write_json(paths[prompt], {"format": _KIND, "format_version": _VERSION, "prompt": prompt, "reply": reply})

@@ -50,7 +50,8 @@ class EndpointWriter:
     def _failure(self, cause: str) -> InputError:
         return InputError(
             f"The rewriter at {self._base} failed: {hidden_in(cause, self._key)}. Check the address (it usually ends "
-            f"in /v1) and the model's name, then build again. The replies so far are cached. {KEY_ADVICE}"
+            f"in /v1) and the model's name, then build again with --resume, which keeps the replies so far. "
+            f"{KEY_ADVICE}"
         )
 
 

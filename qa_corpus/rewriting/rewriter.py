@@ -46,8 +46,10 @@ New answer:"""
 
 
 class ModelRewriter:
-    def __init__(self, writer: Writer) -> None:
-        self.writer = writer
+    def __init__(self, writer: Writer, *, resume: bool = False, overwrite: bool = False) -> None:
+        self.writer, self._resume, self._overwrite = writer, resume, overwrite
+        # By prompt, so that this build's own replies are not taken for an earlier one's.
+        self._replies: dict[str, str] = {}
 
     def statements(self, question: str, options: Sequence[str], made: Rewrite) -> Rewrite:
         """All of a question's statements must pass, so that their form favours no option."""
@@ -72,12 +74,23 @@ class ModelRewriter:
         return result
 
     def _ask(self, prompt: str, question: str, options: Sequence[str]) -> list[str]:
-        return cached_replies(self.writer, [prompt.format(question=question, option=option) for option in options])
+        prompts = [prompt.format(question=question, option=option) for option in options]
+        new = [each for each in prompts if each not in self._replies]
+        replies = cached_replies(self.writer, new, resume=self._resume, overwrite=self._overwrite)
+        self._replies.update(zip(new, replies, strict=True))
+        return [self._replies[each] for each in prompts]
 
 
 def make_rewriter(
-    model: str, endpoint: str | None, device: str, trust_remote_code: bool, key_variable: str | None = None
+    model: str,
+    endpoint: str | None,
+    device: str,
+    trust_remote_code: bool,
+    key_variable: str | None = None,
+    *,
+    resume: bool = False,
+    overwrite: bool = False,
 ) -> ModelRewriter:
     if endpoint:
-        return ModelRewriter(EndpointWriter(model, endpoint, key_variable))
+        return ModelRewriter(EndpointWriter(model, endpoint, key_variable), resume=resume, overwrite=overwrite)
     return ModelRewriter(LocalWriter(model, device, trust_remote_code))

@@ -2,6 +2,7 @@ import json
 import shutil
 from pathlib import Path
 
+import datasets
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -92,13 +93,34 @@ def test_checked_statements_are_used_and_cached(built, server):
     path = source(ANNOYS, "Sings a song", "Hides a boat")
     replies = ["Mara annoys Corwin by singing a song.", "Mara annoys Corwin by hiding a boat."]
     for given_now in [replies, ["never asked"]]:
-        rows = built("rte", path, *given_now)
+        rows = built("rte", path, *given_now, resume=True)
         assert [(row["hypothesis"], row["rule"], row["fallback"]) for row in rows] == [
             (r, "model", "") for r in replies
         ]
     assert len(server.posted) == 2
     built("rte", path, *replies, rewriter="another")
     assert len(server.posted) == 4
+
+
+def test_a_servers_earlier_rewrites_are_kept_or_replaced_only_on_request(cli, server):
+    # Two works ask the same, and a build's own replies must not stop it.
+    asked = [{"question": PROMISES, "answers": ["His freedom", "A lamp"], "label": 0}]
+    path = write_sections(section(qa_list=asked), section(title="The Oar", summary=["Odo rows."], qa_list=asked))
+
+    def build(name, *flags):
+        server.pages[CHAT], server.posted = [says(f"{name}'s freedom")], []
+        rewriter = ["--rewriter", "m", "--rewriter-endpoint", f"{server.url}/v1"]
+        outcome = cli("build", path, "--config", "coref", *rewriter, *flags)
+        rows = datasets.load_dataset("sparknotes_qa", split="test")
+        return outcome, ([options[0] for options in rows["options"]], len(server.posted))
+
+    assert build("Tobias")[1] == (["Tobias's freedom"] * 2, 1)
+    refused, state = build("Corwin")
+    assert (refused.status, state) == (1, (["Tobias's freedom"] * 2, 0))
+    assert "--resume" in refused.err and "--overwrite" in refused.err
+    resumed, state = build("Corwin", "--resume")
+    assert (resumed.status, state) == (0, (["Tobias's freedom"] * 2, 0))
+    assert build("Corwin", "--overwrite")[1] == (["Corwin's freedom"] * 2, 1)
 
 
 def test_one_bad_statement_makes_its_question_fall_back(built):
@@ -122,7 +144,7 @@ def test_a_damaged_reply_is_asked_for_again(server):
     [stored] = Path("cache/rewrites").iterdir()
     assert read_json(stored)["format_version"] == 1
     stored.write_text('{"format": "sparkno')
-    assert cached_replies(writer, ["a"]) == ["second"]
+    assert cached_replies(writer, ["a"], resume=True) == ["second"]
 
 
 def test_a_server_that_refuses_a_temperature_is_asked_without(server):
@@ -136,10 +158,10 @@ def test_a_server_that_refuses_a_temperature_is_asked_without(server):
     [(Reply(b'{"error": "bad key secret-key"}', 401), "401"), (Reply(b"<html>"), "not a chat completion")],
 )
 def test_a_failing_server_stops_the_build(cli, server, monkeypatch, reply, cause):
-    monkeypatch.setenv("OPENAI_API_KEY", "secret-key")
+    monkeypatch.setenv("SERVERS_KEY", "secret-key")
     server.pages[CHAT] = [reply]
     flags = ["--config", "rte", "--rewriter", "m", "--rewriter-endpoint", f"{server.url}/v1"]
-    outcome = cli("build", source(ANNOYS, "Sings a song", "Hides a boat"), *flags)
+    outcome = cli("build", source(ANNOYS, "Sings a song", "Hides a boat"), *flags, "--api-key-env", "SERVERS_KEY")
     assert outcome.status == 1
     assert cause in outcome.err
     assert "secret-key" not in outcome.err
