@@ -12,7 +12,7 @@ import typer
 
 from harness import run_evaluation
 from harness.runs.folder import read_run
-from harness.tasks.rows import open_rows, question_rows
+from harness.tasks.rows import is_flagged, open_rows, question_rows
 
 
 def main(
@@ -50,9 +50,8 @@ def _lm_eval_scores(
     data: Path, model: str, config: str, chat: bool, ids: set[str], out: Path
 ) -> dict[str, list[float]]:
     task = f"sparknotes_qa_{config}{'_chat' * chat}"
-    places = [
-        place for place, (_, row) in enumerate(question_rows(open_rows(data, config, "test"))) if row["id"] in ids
-    ]
+    asked = [row["id"] for _, row in question_rows(open_rows(data, config, "test")) if not is_flagged(row)]
+    places = [place for place, key in enumerate(asked) if key in ids]
     command = [sys.executable, "-m", "lm_eval", "--include_path", str(data / "tasks"), "--tasks", task]
     command += ["--model", "hf", "--model_args", f"pretrained={model},dtype=float32", "--device", "cpu"]
     command += ["--samples", json.dumps({task: places}), "--log_samples", "--output_path", str(out)]

@@ -15,8 +15,8 @@ TASKS_FOLDER = "tasks"
 BENCHMARK_NAME = "eval.yaml"
 
 _SCRIPTS = ["inspect_task.py", "lm_eval_rows.py"]
-# Raise it when a prompt changes.
-_VERSION = 1
+# Raise it when a prompt or the choice of questions changes.
+_VERSION = 2
 _QUESTION = {"context", "question", "options", "label"}
 _PAIR = {"premise", "hypothesis", "label"}
 # The `likelihood` scorer's wording, in Jinja.

@@ -20,13 +20,15 @@ FOLDER = Path(__file__).absolute().parents[1]
 @task
 def sparknotes_qa(config: str | None = None, split: str = "test") -> Task:
     rows = datasets.load_dataset(str(FOLDER), name=config, split=split)
+    questions = (question for row in rows for question in _questions(row))
     return Task(
-        dataset=[_sample(question) for row in rows for question in _questions(row)],
+        # As in `sparknotes-qa evaluate`, a question that the errata flag as faulty is left out.
+        dataset=[_sample(each) for each in questions if not (each.get("flag") and each.get("erratum"))],
         solver=[prompt_template("{context}\n\nQuestion: {prompt}"), multiple_choice()],
         scorer=choice(),
         # Questions on one work are not independent.
         metrics=[accuracy(), stderr(cluster="work_id")],
-        version=1,
+        version=2,
     )
 
 

@@ -13,11 +13,17 @@ def load(configuration: str, split: str, **other_metadata: object) -> dict[str, 
     if split not in splits:
         raise ValueError(f"Unknown split {split!r}. Choose from: {', '.join(splits)}.")
     if "questions" not in (rows := splits[split]).column_names:
-        return {**splits, "scored": rows}
+        return {name: each.filter(_is_sound) for name, each in {**splits, "scored": rows}.items()}
     return {"scored": rows.map(_row_for_each_question, batched=True, batch_size=1, remove_columns=rows.column_names)}
 
 
+def _is_sound(question: dict) -> bool:
+    """As in `sparknotes-qa evaluate`, a question that the errata flag as faulty is left out."""
+    return not (question.get("flag") and question.get("erratum"))
+
+
 def _row_for_each_question(books: dict[str, list]) -> dict[str, list]:
-    [text], [questions] = books["text"], books["questions"]
+    [text], [every] = books["text"], books["questions"]
+    questions = list(filter(_is_sound, every))
     asked = {name: [each[name] for each in questions] for name in ["id", "question", "options", "label"]}
     return asked | {"context": [text] * len(questions)}

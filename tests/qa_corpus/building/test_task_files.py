@@ -11,6 +11,7 @@ import jinja2
 import pytest
 import yaml
 
+from harness import run_evaluation
 from harness.outputs import Capabilities
 from harness.scorers.prompting import LikelihoodScorer
 from harness.settings import ScoringSettings
@@ -18,7 +19,7 @@ from harness.tasks import make_task
 from harness.tasks.rows import open_rows
 from qa_corpus.building.rights import licence_of, restricted_parts
 from qa_corpus.checkpoints import find_checkpoint
-from tests.support import read_json, section, snapshot, write, write_sections
+from tests.support import predictions, read_json, section, snapshot, write, write_sections
 
 
 @pytest.fixture
@@ -63,6 +64,25 @@ def test_inspect_is_given_our_questions(moved, monkeypatch, config):
         key: (question.context, question.text, list(question.options), "ABCD"[label])
         for key, (question, label) in asked_by_us(moved, config).items()
     }
+
+
+@pytest.mark.parametrize("config", ["chunked", "gutenberg"])
+def test_both_leave_out_the_flagged_questions_as_we_do(sample_build, monkeypatch, config):
+    for name in ["", ".dataset", ".scorer", ".solver"]:
+        monkeypatch.setitem(sys.modules, f"inspect_ai{name}", MagicMock(task=lambda made: made, Task=dict, Sample=dict))
+
+    def flagged(row):
+        if "questions" in row:
+            return {"questions": list(map(flagged, row["questions"]))}
+        return row | {"flag": "no single answer", "erratum": "Two fit."} if row["label"] == 0 else row
+
+    rows = datasets.load_dataset(str(sample_build), config, split="test").map(flagged)
+    results = run_evaluation("baseline:random", data=rows)
+    tasks, ours = shutil.copytree(sample_build / "tasks", Path(results["data"], "tasks")), predictions(results)
+    lm_eval = runpy.run_path(str(tasks / "lm_eval_rows.py"))["load"](config, "test")["scored"]
+    inspect = runpy.run_path(str(tasks / "inspect_task.py"))["sparknotes_qa"](config)["dataset"]
+    assert set(lm_eval["id"]) == {each["id"] for each in inspect} == {each["id"] for each in ours}
+    assert results["left_out"]["flagged"] > 0
 
 
 def test_no_file_names_this_machine_and_the_card_names_every_column(sample_build):
