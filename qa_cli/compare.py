@@ -40,6 +40,7 @@ def compare_forms(
     split: flags.Split = "test",
     limit: flags.Limit = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="A folder for the two runs. Default: ./runs.")] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace different runs in --out.")] = False,
     revision: flags.Revision = None,
     device: flags.Device = "auto",
     dtype: flags.Dtype = "auto",
@@ -57,7 +58,7 @@ def compare_forms(
 
     forms = ["rewritten", "concatenated"]
     shared: dict[str, Any] = {"data": data or default_data(), "config": config, "split": split, "limit": limit}
-    shared |= {"dtype": dtype}
+    shared |= {"dtype": dtype, "overwrite": overwrite}
     shared |= {"revision": revision, "device": device, "max_length": max_length, "trust_remote_code": trust_remote_code}
     runs = [run_evaluation(model, form=form, out=out and out / form, **shared)["run_folder"] for form in forms]
     comparison = compare_runs(*runs)

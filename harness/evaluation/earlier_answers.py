@@ -57,7 +57,7 @@ def earlier_answers(plan: Plan, folder: Path, choice: Choice) -> Earlier:
             raise InputError(
                 f"{folder} holds a different finished run, of {finished.model} on {finished.config}, {finished.split}. "
                 f"It differs in: {', '.join(_differences(finished, plan)) or 'its rows or its retriever'}. "
-                "Choose another --out, or add --overwrite to replace it."
+                f"Choose another --out, or add --overwrite to replace it.{_flagged_advice(plan)}"
             )
         return Earlier(discards=True)
     if plan.is_provable or (choice == "resume" and (finished or is_begun)):
@@ -66,12 +66,24 @@ def earlier_answers(plan: Plan, folder: Path, choice: Choice) -> Earlier:
         return Earlier(discards=True)
     if finished or is_begun:
         raise InputError(f"{described_answers(folder, plan.key)}. {CHOICES}")
-    if choice == "resume" and Journal(folder).scored:
+    if choice == "resume":
+        _refuse_other_answers(plan, folder)
+    return Earlier()
+
+
+def _refuse_other_answers(plan: Plan, folder: Path) -> None:
+    """Whoever gives --resume means to go on with these, and would pay for a new run unawares."""
+    if Journal(folder).scored:
         raise InputError(
             f"{described_answers(folder)}, but they are of another system, other questions or other settings. Repeat "
-            "the command that began them, or leave out --resume."
+            f"the command that began them, or leave out --resume.{_flagged_advice(plan)}"
         )
-    return Earlier()
+
+
+def _flagged_advice(plan: Plan) -> str:
+    if "flagged" not in (plan.left_out or {}):
+        return ""
+    return " If that run asked the flagged questions too, as those of earlier releases did, add --keep-flagged."
 
 
 def described_answers(folder: Path, key: str | None = None) -> str:
@@ -90,6 +102,10 @@ def default_folder(first: Path, plan: Plan, choice: Choice) -> Path:
     """Without --out, each run of a server or of a user's code has a numbered folder, so that none replaces another."""
     if plan.is_provable:
         return first
+    if choice == "resume" and not first.exists():
+        # The name ends in the run's key, so the same model and rows with other settings are in a folder beside it.
+        for other in sorted(first.parent.glob(f"{first.name.rpartition('-')[0]}-*/")):
+            _refuse_other_answers(plan, other)
     latest = first
     for number in count(2):
         if not (following := first.with_name(f"{first.name}-{number}")).exists():

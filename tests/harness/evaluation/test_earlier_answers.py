@@ -158,6 +158,15 @@ def test_a_server_that_names_another_model_stops_a_resume(cli, sample_build, ser
     assert "other settings" in cli(*arguments, "--resume", "--limit", 3).err
 
 
+def test_without_out_a_resume_with_other_settings_begins_no_new_run(cli, sample_build, server):
+    arguments = ["evaluate", "m", "--endpoint", f"{server.url}/v1", "--data", sample_build, "--limit", 4]
+    server.pages[PATH] = [says("A"), Reply(status=402)]
+    assert cli(*arguments).status == 1
+    server.pages[PATH], server.posted = [says("A")], []
+    assert "other settings" in cli(*arguments, "--resume", "--seed", 1).err and not server.posted
+    assert (cli(*arguments, "--resume").status, len(server.posted)) == (0, 3)
+
+
 def test_a_file_of_predictions_is_known_by_its_hash(cli, evaluate):
     evaluate("baseline:random")
     write("answers.jsonl", Path("run/predictions.jsonl").read_bytes())

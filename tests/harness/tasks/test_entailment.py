@@ -77,6 +77,8 @@ def test_one_command_compares_the_forms(cli, tiny, sample_build):
     comparison = json.loads(outcome.out)
     assert comparison == json.loads(cli("compare", "forms/rewritten", "forms/concatenated", "--json").out)
     assert sum(part["n"] for part in comparison["breakdown"]["question_word"].values()) == comparison["n"] == 66
+    again = ["compare-forms", tiny("nli"), "--data", sample_build, "--limit", 2, "--out", "forms"]
+    assert "--overwrite" in cli(*again).err and cli(*again, "--overwrite").status == 0
 
 
 @pytest.mark.parametrize(
