@@ -205,5 +205,11 @@ def test_a_trained_model_loads_by_id_and_takes_its_result(cli, hub, sample_build
     assert (entry.dataset_id, entry.value) == ("ada/quiz", pytest.approx(local["metrics"]["accuracy"], abs=1e-6))
     assert entry.task_id in [task["id"] for task in yaml.safe_load((sample_build / "eval.yaml").read_text())["tasks"]]
 
+    # The score stays with the weights that earned it, and goes when they do.
+    assert cli("push", "tuned", "ada/tuned").status == 0 and path in repo.files
+    run_training(tiny("choice"), out="retuned", max_steps=2, batch_size=2, max_length=64, **options)
+    assert path in cli("push", "retuned", "ada/tuned", "--dry-run").out and path in repo.files
+    assert cli("push", "retuned", "ada/tuned").status == 0 and path not in repo.files
+
     write("tuned/training.json", json.dumps(read_json("tuned/training.json") | {"finished": False}))
     assert "not a finished training run" in cli("push", "tuned", "ada/tuned").err

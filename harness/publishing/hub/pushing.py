@@ -1,7 +1,7 @@
 """Sending a bundle to the hub in one commit, so that a failure leaves the repository as it was."""
 
-import logging
 import re
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete
@@ -9,9 +9,8 @@ from huggingface_hub.errors import RepositoryNotFoundError
 
 from harness.publishing.hub.bundles import Bundle
 from harness.publishing.hub_client import client
+from harness.runs.training_record import RECORD_NAME
 from qa_corpus.support.errors import InputError
-
-logger = logging.getLogger(__name__)
 
 _IN_A_NEW_REPOSITORY = {".gitattributes", "README.md"}
 
@@ -41,6 +40,7 @@ def push_bundle(
         if bundle.marker:
             _check_contents(repo_id, held, bundle)
         stale = sorted(name for name in held - set(bundle.files) if re.fullmatch(bundle.superseded, name))
+        stale += _outdated_results(hub, found, held, bundle)
         plan = Pushed(new=not found, private=found.private if found else not public, removed=stale, url=None)
         if dry_run:
             return plan
@@ -84,5 +84,12 @@ def _check_contents(repo_id: str, held: set[str], bundle: Bundle) -> None:
     others = sorted(held - _IN_A_NEW_REPOSITORY)
     if others and bundle.marker not in held:
         raise InputError(f"{repo_id} holds {others[0]}, and no {bundle.kind} from sparknotes-qa. Give a new name.")
-    if any(name.startswith(".eval_results/") for name in held):
-        logger.warning("%s keeps its .eval_results. Delete those that describe earlier weights.", repo_id)
+
+
+def _outdated_results(hub: Any, found: Any, held: set[str], bundle: Bundle) -> list[str]:
+    """The hub would show the scores of earlier weights on the new model's page."""
+    results, record = sorted(name for name in held if name.startswith(".eval_results/")), bundle.files.get(RECORD_NAME)
+    if not (results and isinstance(record, Path)):
+        return []
+    earlier = Path(hub.hf_hub_download(found.id, RECORD_NAME, revision=found.sha))
+    return [] if earlier.read_bytes() == record.read_bytes() else results
