@@ -84,3 +84,13 @@ def require_cast(question: Question, model: str) -> CastQuestion:
     if not isinstance(question, CastQuestion):
         raise InputError(f"{model} ranks a book's characters, and these rows have none. Use --config gutenberg_who.")
     return question
+
+
+def require_books(questions: Iterable[Question]) -> None:
+    """One row of each work stores its book, and a filter that drops that row would lower the work's score."""
+    for question in questions:
+        if isinstance(question, CastQuestion) and question.context and not question.book:
+            raise InputError(
+                f"No row of {question.title!r} has its book_text, which a build stores on a work's first row only. "
+                "Choose the rows with --where, which keeps the books, or copy book_text to a row that you keep."
+            )
