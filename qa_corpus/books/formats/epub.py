@@ -1,15 +1,20 @@
 """A book in EPUB 2 or 3: its metadata, its documents in reading order, and its table of contents."""
 
+import logging
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 from qa_corpus.books.formats.archive import Archive, damaged, open_archive, resolve
 from qa_corpus.books.formats.markup import Element, types_of, words_of
 from qa_corpus.books.formats.metadata import completed, header_from
+from qa_corpus.books.formats.notes import remove_notes
 from qa_corpus.books.formats.rendering import Rendering
 from qa_corpus.books.headers import Header, read_header
 from qa_corpus.books.marked_chapters import marked_chapters
 from qa_corpus.books.marked_text import MarkedText
+
+_log = logging.getLogger(__name__)
 
 _NCX = "application/x-dtbncx+xml"
 _OPF_ROLE = "{http://www.idpf.org/2007/opf}role"
@@ -29,8 +34,10 @@ def read_epub(path: Path) -> tuple[Header, MarkedText]:
         base = _package_member(archive, path)
         package = archive.xml(base)
         items = {item.get("id"): item for item in package.iter("{*}item")}
-        for member in dict.fromkeys(_spine(package, items, base, path)):
-            rendering.add(archive.html(member), member)
+        documents = {member: archive.html(member) for member in dict.fromkeys(_spine(package, items, base, path))}
+        remove_notes(documents)
+        for member, root in documents.items():
+            rendering.add(root, member)
         text = rendering.text
         listed = (_marked(entries, rendering, text) for entries in _tables_of_contents(archive, items, base))
         book = next(filter(marked_chapters, listed), MarkedText(text, tuple(rendering.headings)))
@@ -47,20 +54,30 @@ def _header(package: Element) -> Header:
     def stated(name: str) -> list[str]:
         return [words_of(element) for element in package.iter("{*}" + name)]
 
-    roles = {meta.get("refines"): words_of(meta) for meta in package.iter("{*}meta") if meta.get("property") == "role"}
-    authors = [
-        words_of(creator)
-        for creator in package.iter("{*}creator")
-        if (creator.get(_OPF_ROLE) or roles.get(f"#{creator.get('id')}", "aut")) == "aut"
-    ]
+    roles = defaultdict[str, list[str]](list)
+    for meta in package.iter("{*}meta"):
+        if meta.get("property") == "role":
+            roles[meta.get("refines", "").removeprefix("#")].append(words_of(meta))
+
+    def is_author(creator: Element) -> bool:
+        own = [*creator.get(_OPF_ROLE, "").split(), *roles[creator.get("id")]]
+        return not own or "aut" in map(str.lower, own)
+
+    authors = [words_of(creator) for creator in package.iter("{*}creator") if is_author(creator)]
     return header_from("".join(stated("title")[:1]), authors, stated("identifier"), "".join(stated("language")[:1]))
 
 
 def _spine(package: Element, items: dict[str, Element], base: str, path: Path) -> Iterator[str]:
     for reference in package.iter("{*}itemref"):
         if (item := items.get(reference.get("idref"))) is None:
-            raise damaged(path, f"{base} does not list its document {reference.get('idref')!r}")
-        if reference.get("linear") != "no" and not item.get("media-type", "").startswith("image/"):
+            _log.warning(
+                "%s: read without %r, which is in the spine of %s but not in its manifest. "
+                "If that is part of the story, download the book again.",
+                path,
+                reference.get("idref"),
+                base,
+            )
+        elif reference.get("linear") != "no" and not item.get("media-type", "").startswith("image/"):
             yield resolve(item.get("href", ""), base)[0]
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from qa_corpus.books.files import MAX_BOOK_BYTES
 from qa_corpus.books.formats.markup import Element, parse_html, words_of
 from qa_corpus.books.formats.metadata import completed, header_from
+from qa_corpus.books.formats.notes import remove_notes
 from qa_corpus.books.formats.rendering import Rendering
 from qa_corpus.books.headers import Header, read_header, split_at_by
 from qa_corpus.books.marked_text import MarkedText
@@ -26,6 +27,7 @@ def read_html(path: Path) -> tuple[Header, MarkedText]:
     if "</" not in source and "<p" not in source.lower():
         raise InputError(f"{path} holds no HTML. If it is plain text, end its name in .txt.")
     root, rendering = parse_html(source, str(path)), Rendering()
+    remove_notes({"": root})
     rendering.add(root)
     text, title = rendering.text, next(map(words_of, root.iter("title")), "")
     if len(text) < _LONGEST_ERROR_PAGE and (_ERROR.search(title) or _ERROR.search(text.partition("\n")[0][:40])):

@@ -1,5 +1,6 @@
 """HTML as a tree, and what each of its elements is to a reader."""
 
+import html
 import re
 from typing import Any
 
@@ -18,10 +19,12 @@ _BLOCK_TAGS = frozenset(
     | {"ul", "ol", "dl", "table", "caption", "figure", "figcaption", "address", "center", "hgroup", "body"}
 )
 _LINE_TAGS = frozenset({"li", "tr", "dt", "dd"})
-_UNSEEN_TAGS = frozenset({"head", "title", "script", "style", "nav", "noscript", "template", "svg", "rt", "rp"})
+_UNSEEN_TAGS = frozenset(
+    {"head", "title", "script", "style", "nav", "noscript", "template", "svg", "rt", "rp", "epub:case"}
+)
 _NAVIGATION = frozenset({"toc", "doc-toc", "landmarks", "page-list", "navigation"})
 _MARGIN_NUMBERS = frozenset({"pagenum", "pageno", "page-number", "pagenumber", "x-ebookmaker-pageno", "linenum"})
-_REFERENCES = frozenset({"pagebreak", "doc-pagebreak", "noteref", "doc-noteref"})
+_PAGE_BREAKS = frozenset({"pagebreak", "doc-pagebreak"})
 _LONGEST_NUMBER = 20
 _VERSE_LINE = re.compile(r"i\d+|line|verse|verse-?line")
 _DROP_CAPITAL = re.compile(r"drop-?_?cap|initial")
@@ -30,6 +33,10 @@ _HIDING_STYLE = re.compile(r"display\s*:\s*none")
 
 _DECLARATIONS = re.compile(r"<!doctype[^<>\[]{0,500}\[.{0,100000}?\]\s*>", re.IGNORECASE | re.DOTALL)
 _SELF_CLOSED = re.compile(r"<(?!br\b)([a-z][\w:]*+)([^<>]*)/>", re.IGNORECASE)
+_CDATA = re.compile(r"<!\[CDATA\[(.*?)\]\]>", re.DOTALL)
+_KNOWN_PREFIX = re.compile(
+    r"""xmlns:([\w.-]+)\s*=\s*["']http://www\.(?:w3\.org/(?:1999/xhtml|2000/svg)|daisy\.org/z3986/2005/ncx/)["']"""
+)
 _OPENING = re.compile(r"<body\b", re.IGNORECASE)
 _CLOSING = re.compile(r"</(?:html|body)\s*>", re.IGNORECASE)
 
@@ -38,6 +45,7 @@ def parse_html(source: str, name: str) -> Element:
     """XHTML too: an HTML parser knows &nbsp; without a DTD, and it neither expands entities nor fetches anything."""
     if source.count("<") > MAX_TAGS:
         raise InputError(f"{name} has more than {MAX_TAGS:,} tags. Save the book as plain text.")
+    source = _without_xml_forms(source)
     if _OPENING.search(source) and not _CLOSING.search(source):
         raise InputError(f"{name} has no closing </body> or </html>: it was cut short. Download or save it again.")
     source = _SELF_CLOSED.sub(r"<\1\2></\1>", _DECLARATIONS.sub("", source[:200_000], count=1) + source[200_000:])
@@ -49,21 +57,36 @@ def parse_html(source: str, name: str) -> Element:
     return etree.Element("html") if root is None else root
 
 
+def _without_xml_forms(source: str) -> str:
+    """An HTML parser takes CDATA for a comment, and <h:p> for an unknown tag."""
+    head, closing, rest = source.rpartition("]]>")
+    source = _CDATA.sub(lambda section: html.escape(section[1], quote=False), head + closing) + rest
+    prefixes = set(_KNOWN_PREFIX.findall(source))
+    return re.sub(r"(</?)([\w.-]+):", lambda tag: tag[1] if tag[2] in prefixes else tag[0], source)
+
+
 def words_of(element: Element) -> str:
     return " ".join("".join(element.itertext()).split())
 
 
 def types_of(element: Element) -> set[str]:
-    return {*element.get("epub:type", "").split(), *element.get("role", "").split()}
+    """A book may give EPUB's `type` any prefix."""
+    stated = [value for name, value in element.items() if name in ("role", "data-type") or name.endswith(":type")]
+    return set(" ".join(stated).split())
+
+
+def is_page_number(element: Element) -> bool:
+    """Or a line's number."""
+    is_named = _classes(element) & _MARGIN_NUMBERS or types_of(element) & _PAGE_BREAKS
+    return bool(is_named) and len(words_of(element)) <= _LONGEST_NUMBER
 
 
 def is_unseen(element: Element) -> bool:
     """Whether it is hidden, or is navigation, or a number that would interrupt a sentence."""
     if element.tag in _UNSEEN_TAGS or "hidden" in element.attrib or _HIDING_STYLE.search(element.get("style", "")):
         return True
-    if _classes(element) & _MARGIN_NUMBERS or types_of(element) & _REFERENCES:
-        return len(words_of(element)) <= _LONGEST_NUMBER
-    return element.tag in _BLOCK_TAGS and element.tag not in HEADING_TAGS and _is_navigation(element)
+    is_box = element.tag in _BLOCK_TAGS and element.tag not in HEADING_TAGS
+    return is_page_number(element) or (is_box and _is_navigation(element))
 
 
 def line_ends_around(element: Element) -> int:
