@@ -18,8 +18,9 @@ _TEXT_COLUMNS = {
 def swap_for(work: Work, seed: int) -> NameSwap:
     """Options and answers are read too, for they may name someone whom the text does not."""
     summaries = dict.fromkeys(section.summary for section in work.sections)
-    asked = [_as_prose(question) for section in work.sections for question in section.questions]
-    return NameSwap([PARAGRAPH_BREAK.join([*summaries, *asked]), work.book.text if work.book else ""], [seed, work.id])
+    questions = [question for section in work.sections for question in section.questions]
+    texts = [PARAGRAPH_BREAK.join([*summaries, *map(_as_prose, questions)]), work.book.text if work.book else ""]
+    return NameSwap(texts, [seed, work.id], [question.options for question in questions])
 
 
 def swapped_rows(rows: Iterable[dict[str, Any]], swap: NameSwap) -> Iterator[dict[str, Any]]:
@@ -37,5 +38,6 @@ def swapped_rows(rows: Iterable[dict[str, Any]], swap: NameSwap) -> Iterator[dic
 
 
 def _as_prose(question: Question) -> str:
+    """Each part is a sentence of its own, or an option's capital would seem to stand inside its question's stem."""
     replies = [*question.options, *(answer.text for answer in question.answers or ())]
-    return " ".join([question.text, *(f"{reply.rstrip('.')}." for reply in replies)])
+    return " ".join(part if part.endswith((".", "?")) else f"{part}." for part in [question.text, *replies])

@@ -5,7 +5,7 @@ An invented word is as long as the one that it replaces, so every offset into a 
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from qa_corpus.characters.finding import find_cast
 from qa_corpus.characters.given_names import gender_of_given_name
@@ -21,26 +21,36 @@ _LETTERS = re.compile(r"[^\W\d_]+")
 _PIECE = re.compile(r"[^\W\d_][^\W\d_A-Z]+|[^\W\d_]+")
 _INSIDE_SENTENCE = re.compile(r"(?:[^\W_]|[,;]|\bM(?:r|rs|s)\.|\bDr\.)[ \r\n]?\Z")
 _FOLLOWING = re.compile(r"(['’]s\b)|\s+([^\W\d_]+)")
+_CAPITALISED = re.compile(r"[^\W\d_a-z][^\W\d_]+")
+_AFTER_NAME = re.compile(r"(?: | and | of )[A-Z][a-z]|, (?:the|an?|who|his|her) ")
+# The capitalised words that are a whole option, or that lead it as its subject or owner.
+_NAMING = re.compile(r"(?:[^\W\d_a-z][\w.-]*+ ?)++(?=\Z|[,'’]|(?:and|of|is|was|has) )")
+_AFFIXED = [
+    re.compile(r"(?:un|re|dis|mis|non|over|under|pre)(.{4,})"),
+    re.compile(r"(.{4,}?)(?:ness|less|ful|able|ly|ism|ment|ship|i[sz](?:e[sd]?|ing))"),
+]
 _EPITHETS = ("dear", "first", "good", "great", "little", "old", "poor", "second", "third", "young")
 _SHORTEST_GLUED = 4
 
 
 class NameSwap:
-    def __init__(self, texts: Sequence[str], seed: object) -> None:
-        """`texts` are all of one work's: the book, its summaries, and its questions and options."""
+    def __init__(self, texts: Sequence[str], seed: object, option_sets: Iterable[Sequence[str]] = ()) -> None:
+        """`texts` are all of one work's: the book, its summaries, and its questions with their `option_sets`."""
         self._written = Counter(word for text in texts for word in _LETTERS.findall(text))
         genders: dict[str, Gender | None] = {}
         for text in texts:
             genders = self._names_in(text) | genders
-        glued = {word for word in genders if self._is_glued(word, genders)}
-        names = {word: gender for word, gender in genders.items() if word not in glued}
+        found = {word for word in genders if not self._is_glued(word, genders)}
+        proven = {word for text in texts for word in self._used_as_names(text, found)}
+        proven |= {word for options in option_sets for word in _beside_names(options, proven) & found}
+        names = {word: genders[word] for word in proven}
         self._invented = invent_words(names, {word.lower() for word in self._written}, seed)
 
     def __call__(self, text: str) -> str:
         return _PIECE.sub(self._swapped, text)
 
     def _names_in(self, text: str) -> dict[str, Gender | None]:
-        """To swap a name too many is harmless, so only one that is plainly no person's is kept."""
+        """The words that may be names, less those that are plainly no person's."""
         cast = find_cast(text)
         things = {part for name in cast.other_names for part in name.parts}
         strangers = {word for mention in find_mentions(text) for word in _words_of(mention.written)} - things
@@ -50,6 +60,22 @@ class NameSwap:
                 sure = len(character.mentions) > 1 or parse_name(alias).title
                 found |= {word: gender_of_given_name(word) for word in _words_of(alias) if sure or not _is_common(word)}
         return {word: gender for word, gender in found.items() if _may_be_name(word)}
+
+    def _used_as_names(self, text: str, words: set[str]) -> set[str]:
+        """Any word has a capital where it opens a sentence or an option, so there it must also act as a name does."""
+        used = set[str]()
+        for match in _CAPITALISED.finditer(text):
+            word = _key(match[0])
+            if word in used or word not in words:
+                continue
+            is_rare = not _seems_ordinary(word) and not self._written[word]
+            starts_line = text[match.start() - 1 : match.start()] == "\n"
+            is_inside = _is_inside_sentence(match) and (is_rare or not starts_line)
+            acts = (is_rare or self._count(word) > self._written[word] + 1) and _acts(match)
+            speaks = self._count(word) > self._written[word] + 2 and _is_label(match)
+            if is_inside or acts or speaks or gender_of_given_name(word) or (is_rare and _stands_as_name(match)):
+                used.add(word)
+        return used
 
     def _is_glued(self, word: str, names: dict[str, Gender | None]) -> bool:
         """Rarer than the name that it starts with, which tells "Marasays" from "Marabel"."""
@@ -87,6 +113,33 @@ class NameSwap:
         return acts or (word not in AUXILIARIES and (mostly_a_name or _key(following[2]) in self._invented))
 
 
+def _beside_names(options: Sequence[str], names: set[str]) -> set[str]:
+    """A question's options are of one kind. A real name among invented ones would stand out as the wrong answer."""
+    openings = [{_key(word) for word in _LETTERS.findall(match[0])} for match in map(_NAMING.match, options) if match]
+    ordinary = {
+        word for words in openings for word in words if _seems_ordinary(word) and not gender_of_given_name(word)
+    }
+    if not any(word in names and word not in ordinary for words in openings for word in words):
+        return set()
+    return set[str]().union(*openings) - ordinary
+
+
+def _acts(word: re.Match[str]) -> bool:
+    following = _FOLLOWING.match(word.string, word.end())
+    return bool(following and (following[1] or following[2] in AUXILIARIES or is_finite_verb(following[2])))
+
+
+def _is_label(word: re.Match[str]) -> bool:
+    """A speaker's name, perhaps cut short, at the head of a line."""
+    before = word.string[max(0, word.start() - 10) : word.start()]
+    return before.rstrip(" _").endswith("\n") and word.string.startswith((".", ":"), word.end())
+
+
+def _stands_as_name(word: re.Match[str]) -> bool:
+    """As a speaker in a play, the first of several names, or one that is described: "Corwin, the miller"."""
+    return word[0].isupper() or bool(_AFTER_NAME.match(word.string, word.end()))
+
+
 def _is_inside_sentence(word: re.Match[str]) -> bool:
     return bool(_INSIDE_SENTENCE.search(word.string, max(0, word.start() - 6), word.start()))
 
@@ -102,6 +155,12 @@ def _key(written: str) -> str:
 
 def _is_common(word: str) -> bool:
     return is_dictionary_word(word) or word in PERSON_NOUNS
+
+
+def _seems_ordinary(word: str) -> bool:
+    """The dictionary lacks many words that are made from its own."""
+    stems = [match[1] for pattern in _AFFIXED if (match := pattern.fullmatch(word))]
+    return _is_common(word) or any(_seems_ordinary(stem) or _is_common(stem[:-1] + "y") for stem in stems)
 
 
 def _may_be_name(word: str) -> bool:

@@ -10,6 +10,7 @@ from qa_corpus import InputError
 from qa_corpus.characters.invention import invent_words
 from qa_corpus.characters.swapping import NameSwap
 from tests.casts import TEXT, write_questions
+from tests.support import write
 
 STORY = (
     "In Saltmouth, Mr. Vale said that Rose would sail. Then Rose laughed, and the Nurse said no. At noon Will asked "
@@ -36,6 +37,25 @@ def test_names_change_and_other_words_do_not(text, pattern):
 
 def test_spellings_of_a_name_get_one_invented_name():
     assert SWAP("Elodie") == SWAP("Élodie") == SWAP("ELODIE").title() != "Elodie"
+
+
+def test_a_capital_that_only_opens_a_sentence_makes_no_name():
+    ordinary = "Avaunt, you dog! Reignite the fire. Unluckiness is his lot."
+    names = "Brannoch, the miller, left. Tessaly sighed."
+    swap = NameSwap([f"{STORY} {ordinary} {names}"], 0)
+    assert swap(ordinary) == ordinary
+    assert not {"Brannoch", "Tessaly"} & set(re.findall(r"\w+", swap(names)))
+
+
+def test_an_option_is_a_name_only_among_names():
+    deeds = ["Accepts it", "Remortgage the farm", "Newfound faith", "Riverboat captain"]
+    rows = [f"At noon Corwin,{','.join(deeds)},a", "What does Corwin like?,Wordplay,Storytelling,Fish,Accepts,a"]
+    rows += ["Who sighs?,Corwin,Hephaestus,Oskarel,The Nurse,a"]
+    table = "title,summary,question,a,b,c,d,answer\n" + "".join(f'Salt,"{STORY}",{row}\n' for row in rows)
+    dataset = sparknotes_qa.load("summary", sources=write("quiz.csv", table), swap_names=True)
+    acts, likes, people = (row["options"] for split in dataset.values() for row in split)
+    assert (acts, likes) == (deeds, ["Wordplay", "Storytelling", "Fish", "Accepts"])
+    assert set(people) & {"Corwin", "Hephaestus", "Oskarel", "The Nurse"} == {"The Nurse"}
 
 
 def test_the_seed_chooses_the_names():
