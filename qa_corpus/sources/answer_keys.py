@@ -9,7 +9,7 @@ from qa_corpus.records import Place
 from qa_corpus.support.errors import InputError
 
 _LETTER = re.compile(r"(?:option |answer |choice )?[(\[]?([a-z])[.)\]]?", re.IGNORECASE | re.ASCII)
-_NUMBER = re.compile(r"(-?\d{1,9})(?:[.,]0*|\))?")
+_NUMBER = re.compile(r"(-?\d{1,9})(?:[.,]0*|\))?(?:[eE]\+?0+)?")
 _MARKED_TEXTS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in [

@@ -9,10 +9,11 @@ from typing import Any
 from qa_corpus.records import Drops
 from qa_corpus.sources.given_columns import ABSENT, FIELDS, names_in, refusal, value_at, without
 from qa_corpus.sources.source_file import DELIMITED, SourceFile
-from qa_corpus.sources.spreadsheet_habits import filled_down, with_sections_undated
+from qa_corpus.sources.spreadsheet_habits import as_displayed, filled_down, with_sections_undated
 from qa_corpus.sources.table_options import as_option_cells, refuse_misspelt_options
 from qa_corpus.sources.table_rows import (
     QUESTION_TABLE,
+    UNNAMED,
     Layout,
     NoHeaderError,
     Row,
@@ -21,6 +22,7 @@ from qa_corpus.sources.table_rows import (
     name_key,
     option_run,
     read_tables,
+    refuse_faulty_cells,
     standard_names,
 )
 from qa_corpus.sources.workbooks import WORKBOOKS
@@ -39,7 +41,6 @@ _LOOSE_NAMES = {
     "answer": "key|solution|ans|right(?:answer|option)|correct(?:choice|letter|ans|response)|answerletter",
 }
 _LONGEST_TITLE = 150
-_UNNAMED = re.compile(r"\s*|Unnamed: \d+|__index_level_\d+__")
 
 
 def question_rows(file: SourceFile, given: Mapping[str, str], drops: Drops) -> list[Row]:
@@ -56,9 +57,11 @@ def question_rows(file: SourceFile, given: Mapping[str, str], drops: Drops) -> l
         groups = groups if all(lacks) else list(_question_sheets(groups, lacks, drops))
     if lacking := _lacking(tables, [row for rows in groups for row in rows], given):
         raise refusal(file.path, f"the table has no column for {lacking}.", first, given)
-    if is_grid:
-        groups = list(map(filled_down, groups))
-    return with_sections_undated(_without_blank_columns([row for rows in groups for row in rows]))
+    rows = [row for group in groups for row in (filled_down(group) if is_grid else group)]
+    if file.suffix in WORKBOOKS:  # Only now, since a hidden row may hold the title of the rows below it.
+        rows = as_displayed(rows, {place for table in tables for place in table.hidden}, drops)
+    refuse_faulty_cells(rows)
+    return with_sections_undated(_without_blank_columns(rows))
 
 
 def _grid_tables(file: SourceFile, given: Mapping[str, str], drops: Drops) -> list[Table]:
@@ -107,7 +110,7 @@ def _object_tables(file: SourceFile, given: Mapping[str, str]) -> list[Table]:
 def _record(header: list[str], cells: list[Any]) -> dict[str, Any]:
     record: dict[str, Any] = {}
     for index, (name, cell) in enumerate(zip(header, cells, strict=True)):
-        if not _UNNAMED.fullmatch(name):
+        if not UNNAMED.fullmatch(name):
             record[f"{name} ({index + 1})" if name in record else name] = cell
     return record
 

@@ -1,4 +1,4 @@
-"""Undoing what spreadsheets do to a table: values that stand once for a group of rows, and ranges made into dates."""
+"""What spreadsheets do to a table: one value for a group of rows, hidden rows, formats, and ranges made into dates."""
 
 import logging
 import re
@@ -7,7 +7,10 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 
 from qa_corpus.english.text import comparable
+from qa_corpus.records import Drops, Place
 from qa_corpus.sources.table_rows import Row
+from qa_corpus.sources.workbooks import FaultyCell, FormattedCell
+from qa_corpus.support.errors import InputError
 
 logger = logging.getLogger(__name__)
 
@@ -27,6 +30,40 @@ _DATES = [
 ]
 # A spreadsheet gives a range the year in which it was typed. An earlier date is the novel's own.
 _FIRST_YEAR = 2010
+# These are not text for a reader, so their formats would only hide their values.
+_READ_BY_VALUE = {"section", "gutenbergid", "label", "answernumber", "modelwritten"}
+
+
+def as_displayed(rows: list[Row], hidden: set[Place], drops: Drops) -> list[Row]:
+    """A workbook's rows as its author sees them: without the hidden ones, and with 50% for 0.5."""
+    shown = [_with_formats(row) for row in rows if row.place not in hidden]
+    left_out = [row.place for row in rows if row.place in hidden]
+    if not shown:
+        raise InputError(f"{left_out[0]}: every row of questions is hidden. Show them, or clear the filter.")
+    for place in left_out:
+        drops.add("question", "hidden row", place)
+    if left_out:
+        message = "%s: hidden rows are left out (%d in all). To use them, show them or clear the filter."
+        logger.warning(message, left_out[0], len(left_out))
+    unknown = [
+        row.place
+        for row in shown
+        if any(isinstance(cell, FormattedCell) and cell.shown is None for cell in row.cells.values())
+    ]
+    if unknown:
+        message = "%s: a cell's format is not applied, so its plain value is read (%d rows in all). Type it as text."
+        logger.warning(message, unknown[0], len(unknown))
+    return shown
+
+
+def _with_formats(row: Row) -> Row:
+    formatted = {
+        name: str(cell) if name in _READ_BY_VALUE else cell.shown or cell
+        for name, cell in row.cells.items()
+        if isinstance(cell, FormattedCell)
+    }
+    extra = {name: "" if isinstance(cell, FaultyCell) else str(cell) for name, cell in row.extra.items()}
+    return Row(row.cells | formatted, row.place, extra)
 
 
 def filled_down(rows: list[Row]) -> list[Row]:

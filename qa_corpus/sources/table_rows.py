@@ -4,9 +4,9 @@ import csv
 import io
 import re
 from collections.abc import Container, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain, count, islice, takewhile
+from itertools import chain, islice, takewhile
 from pathlib import Path
 from string import ascii_lowercase
 from typing import Any
@@ -15,7 +15,7 @@ from qa_corpus.english.text import plain_words
 from qa_corpus.records import Drops, Place
 from qa_corpus.sources.files import MAX_SOURCE_BYTES, read_text
 from qa_corpus.sources.source_file import suffix_of
-from qa_corpus.sources.workbooks import WORKBOOKS, read_sheets
+from qa_corpus.sources.workbooks import WORKBOOKS, FaultyCell, read_sheets
 from qa_corpus.support.errors import InputError
 
 MAX_ROWS_ABOVE_HEADER = 50
@@ -38,6 +38,11 @@ _SYNONYMS = {
 _OPTION_COLUMN = re.compile(r"(?:option|choice|answer|ending)?([a-z])|(?:option|choice|answer|ending)(\d\d?)")
 # Files that were joined keep a byte-order mark in the middle, where it also hides the first cell's quotation marks.
 _AROUND_NAME = '\ufeff" \t'
+# What a spreadsheet writes into a CSV file in place of a value.
+_ERROR_VALUE = re.compile(r"#(?:N/A|NAME\?|(?:REF|DIV/0|VALUE|NUM|NULL|SPILL|CALC|ERROR)!)|Err:5\d\d")
+_MOST_NAMED = 10
+UNNAMED = re.compile(r"\s*|Unnamed: \d+|__index_level_\d+__")
+"""The name of a column that has none, such as a data frame's index."""
 
 
 def name_key(name: str) -> str:
@@ -87,6 +92,8 @@ class Table:
     header: list[str]
     place: Place
     rows: list[tuple[list[Any], Place]] = field(default_factory=list)
+    hidden: frozenset[Place] = frozenset()
+    """The rows that a workbook does not show."""
 
 
 class NoHeaderError(InputError):
@@ -106,7 +113,23 @@ def option_run(names: Container[str | None]) -> list[str]:
 
 def read_rows(path: Path, layout: Layout) -> list[Row]:
     """The rows of a delimited file or a workbook."""
-    return _standard_rows(read_tables(path, layout, Drops()), layout)
+    rows = _standard_rows(read_tables(path, layout, Drops()), layout)
+    refuse_faulty_cells(rows)
+    return rows
+
+
+def refuse_faulty_cells(rows: list[Row]) -> None:
+    """Read as a blank or as text, a spreadsheet's error would change a question. Unknown columns may have them."""
+    faults = [
+        f"{row.place}: {name!r} is {cell}"
+        for row in rows
+        for name, cell in row.cells.items()
+        if isinstance(cell, FaultyCell) or (isinstance(cell, str) and _ERROR_VALUE.fullmatch(cell))
+    ]
+    if faults:
+        more = [f"and {len(faults) - _MOST_NAMED:,} more"] if len(faults) > _MOST_NAMED else []
+        remedy = "These cells have no value. Type their values in, or mend the formulas and save from a spreadsheet."
+        raise InputError("\n".join([remedy, *faults[:_MOST_NAMED], *more]))
 
 
 def delimited_rows(text: str, path: Path, layout: Layout = QUESTION_TABLE) -> list[Row]:
@@ -121,8 +144,10 @@ def read_tables(path: Path, layout: Layout, drops: Drops) -> list[Table]:
         headers = list(_headers_among(sheet.rows, layout))
         if headers and not sheet.hidden:
             _, index = max(headers, key=lambda header: len(header[0]))
-            places = (Place(path.name, f"sheet {sheet.name!r}, row {number}") for number in count(1))
-            tables += _split(list(zip(sheet.rows, places, strict=False)), index, layout, "")
+            places = [Place(path.name, f"sheet {sheet.name!r}, row {at}") for at in range(1, len(sheet.rows) + 1)]
+            hidden = frozenset(place for at, place in enumerate(places, 1) if at in sheet.hidden_rows)
+            found = _split(list(zip(sheet.rows, places, strict=True)), index, layout, "")
+            tables += [replace(table, hidden=hidden) for table in found]
         elif sheet.rows:
             drops.add("sheet", "hidden" if sheet.hidden else "no table", Place(path.name, f"sheet {sheet.name!r}"))
     if not tables:
@@ -173,8 +198,13 @@ def _standard_rows(tables: list[Table], layout: Layout) -> list[Row]:
     rows = []
     for table in tables:
         columns = standard_names(table.header, table.place, layout)
-        rows += [Row({name: cells[index] for index, name in columns.items()}, place) for cells, place in table.rows]
+        rows += [_standard_row(table.header, cells, columns, place) for cells, place in table.rows]
     return rows
+
+
+def _standard_row(header: list[str], cells: list[Any], columns: dict[int, str], place: Place) -> Row:
+    extra = {name: cells[index] for index, name in enumerate(header) if index not in columns}
+    return Row({name: cells[index] for index, name in columns.items()}, place, extra)
 
 
 def header_columns(text: str, layout: Layout) -> set[str]:
@@ -185,9 +215,7 @@ def header_columns(text: str, layout: Layout) -> set[str]:
 def object_row(value: Any, place: Place, layout: Layout = QUESTION_TABLE) -> Row:
     if not isinstance(value, dict):
         raise InputError(f"{place}: wrong shape. Each row is an object with fields such as: {layout.example}.")
-    values = list(value.values())
-    columns = standard_names(list(value), place, layout)
-    return Row({column: values[index] for index, column in columns.items()}, place)
+    return _standard_row(list(value), list(value.values()), standard_names(list(value), place, layout), place)
 
 
 def _records(text: str, separator: str, path: Path) -> Iterator[tuple[int, list[str]]]:
