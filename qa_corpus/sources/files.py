@@ -2,7 +2,9 @@
 
 import gzip
 import json
+import reprlib
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,7 +22,9 @@ def read_text(path: Path, max_bytes: int = MAX_SOURCE_BYTES) -> str:
 
 
 def decode(data: bytes, path: Path | str) -> str:
-    text = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    readings = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
+    # Bytes are not valid UTF-8 by chance, though the library may rank their mojibake higher.
+    text = min(readings, key=lambda each: each.encoding != "utf_8" or b"\0" in data, default=None)
     if text is None or "\0" in str(text):
         raise InputError(f"{path} is not text, or holds NUL bytes. Save it again as UTF-8 text.")
     if not str(text).strip():
@@ -62,7 +66,21 @@ def parse_json(text: str, path: Path, first_line: int = 1, object_hook: Callable
     except json.JSONDecodeError as error:
         raise InputError(
             f"{path}, line {first_line + error.lineno - 1}, column {error.colno}: not valid JSON ({error.msg}). "
+            "JSON has no comments or code fences, and no comma after a last item. "
             "If the file was cut short, download or save it again."
         ) from error
     except (RecursionError, ValueError) as error:
         raise InputError(f"{path}: the JSON is nested too deeply, or has an endless number. Check the file.") from error
+
+
+def refuse_repeated_keys(text: str, path: Path) -> None:
+    """A JSON reader keeps only the last value of a key."""
+
+    def check(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        for key, count in Counter(key for key, _ in pairs).items():
+            if count > 1:
+                values = " and ".join(reprlib.repr(value) for name, value in pairs if name == key)
+                raise InputError(f"{path}: the key {key[:80]!r} is repeated in one object ({values[:200]}). Keep one.")
+        return dict(pairs)
+
+    json.loads(text, object_pairs_hook=check)

@@ -94,7 +94,7 @@ def changed(**fields):
         (changed(edits=[edit(2, "Odo", 1)]), ["question 2", "only decoys"]),
         (changed(edits=[edit(2, "Odo") | {"versions": ["a", "b"]}]), ["question 2, edit 1", "2 versions"]),
         (changed(edits=[edit(2, "Odo") | {"versions": ["a", "b", "c", "a"]}]), ["question 2", "same versions"]),
-        (changed(edits=[edit(2, "Odo") | {"Decoy": True}]), ["question 2, edit 1", "Decoy"]),
+        (changed(edits=[edit(2, "Odo") | {"decoi": True}]), ["question 2, edit 1", "decoi"]),
         (changed(options=["A fish", "a  fish", "A root", "A cake"]), ["question 2", "options are the same"]),
         (changed(quotes=["x" * 6000]), ["question 2", "5000"]),
         (quiz(format_version=2), ["format version 2"]),
