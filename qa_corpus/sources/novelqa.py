@@ -14,6 +14,7 @@ from qa_corpus.sources.source_file import SourceFile
 from qa_corpus.support.errors import InputError
 
 _BOOK_LIST = "bookmeta.json"
+_EXAMPLE_FOLDER = "demonstration"
 
 
 class _Asked(passages.Shape):
@@ -44,7 +45,9 @@ def read(file: SourceFile) -> Iterator[passages.Passage]:
     described = passages.validated(_Described, entry, Place(_BOOK_LIST, stem))
     title, author = clean(described.title or stem.replace("_", " ")), clean(described.author or "")
     book = passages.book_of(text.text) if text else None
-    yield passages.Passage(title, author, "", (), questions, file.at("the whole file"), passages.TEST, book=book)
+    # The example book has keys. In the test split, whose own keys are withheld, it would be all that is scored.
+    split = "train" if file.path.absolute().parent.name.lower() == _EXAMPLE_FOLDER else passages.TEST
+    yield passages.Passage(title, author, "", (), questions, file.at("the whole file"), split, book=book)
 
 
 def _is_question(value: Any) -> bool:

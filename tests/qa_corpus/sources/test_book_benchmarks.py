@@ -185,3 +185,14 @@ def test_a_damaged_stream_is_refused(streaming, monkeypatch, data, message):
     monkeypatch.setattr(large_json, "MAX_SOURCE_BYTES", 100)
     with pytest.raises(InputError, match=message):
         records(write("data.json", data))
+
+
+def test_novelqas_demonstration_book_is_not_in_the_test_split():
+    asked = {"QID": "Q9", "Question": "Who rows?", "Options": {"A": "Mara", "B": "Odo"}, "Gold": "A"}
+    write("NovelQA/Demonstration/Example.json", json.dumps([asked]))
+    write("NovelQA/Demonstration/Example.txt", "Mara rows.")
+    quizzes = read_source(Path(write_novelqa())).quizzes
+    assert {(quiz.title == "Example", quiz.split, quiz.questions[0].label) for quiz in quizzes} == {
+        (True, "train", 0),
+        (False, "test", -1),
+    }
