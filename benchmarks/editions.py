@@ -33,7 +33,7 @@ def _restored(text: str, questions: list[Question]) -> list[str]:
     """The words of the book, with the original put back at each span. A span with other words is a KeyError."""
     originals = {}
     for each in questions:
-        known = {edit.versions[each.label or 0]: edit.find for edit in each.edits} | {own: "" for own in each.quotes}
+        known = {edit.versions[each.label or 0]: edit.find for edit in each.edits} | dict.fromkeys(each.quotes, "")
         originals |= {span: known[" ".join(text[slice(*span)].split())] for span in each.evidence + each.decoys}
     for (start, end), words in sorted(originals.items(), reverse=True):
         text = text[:start] + words + text[end:] if words else text

@@ -8,7 +8,8 @@ Reply = dict[str, Any]
 
 `text` is the content, with any inline thought still in it, and `reasoning` is thought that came apart from it. The
 others are `finish_reason`, `model`, `refused`, `server_truncated`, `prompt_tokens`, `completion_tokens`,
-`cached_tokens`, `reasoning_tokens`, and `number`: the question's place, from 1, in a request that asked several.
+`cached_tokens`, `cache_write_tokens` and `reasoning_tokens`. A request that asked several questions adds
+`questions_asked`, and `number`: this question's place among them, from 1.
 A server that gave scores wrote nothing: its reply has no `text`, and counts the `requests` that the scores took.
 """
 Cause = Literal["refused", "cut off", "no option"]

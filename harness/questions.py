@@ -2,6 +2,7 @@
 
 from dataclasses import KW_ONLY, dataclass
 
+from qa_corpus.english.answers import Words, normal_words, squad_words
 from qa_corpus.english.spans import Span, paragraphs_over
 from qa_corpus.records import Answer
 from qa_corpus.sources.passages import WITHHELD
@@ -41,6 +42,12 @@ class Example:
     evidence: tuple[Span, ...] = ()
     """Where the context is the whole book, the places of what answers the question."""
     decoys: tuple[Span, ...] = ()
+    from_squad: bool = False
+
+    @property
+    def words(self) -> Words:
+        """The rule by which an answer in words is compared with the references."""
+        return squad_words if self.from_squad else normal_words
 
     @property
     def sources(self) -> list[Span]:

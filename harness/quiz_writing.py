@@ -177,7 +177,10 @@ def _sitting(reader: "_LoggedClient", text: str, questions: list[Question]) -> l
     """Whether the reader's answer to each is its key."""
     asked = [Asked("", text, each.text, each.options) for each in questions]
     reply = reader.ask(Prompts().turns(together := numbered(asked), Style.LAST_LINE))
-    replies = [reply | {"number": at + 1} if isinstance(together, Numbered) else reply for at in range(len(asked))]
+    replies = [
+        reply | {"number": at + 1, "questions_asked": len(asked)} if isinstance(together, Numbered) else reply
+        for at in range(len(asked))
+    ]
     scores = [scored_reply(own, each, False).scores for own, each in zip(replies, asked, strict=True)]
     return [bool(own[question.label or 0]) for own, question in zip(scores, questions, strict=True)]
 

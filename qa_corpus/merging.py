@@ -1,20 +1,26 @@
 """Merging sources by work, so that each usable question counts once."""
 
 import logging
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import permutations
 
 from qa_corpus.english.text import comparable, plain_words
 from qa_corpus.ids import normal_title
-from qa_corpus.records import Corpus, Drops, Question, Quiz, Section, Source, Work
+from qa_corpus.records import Corpus, Drops, Place, Question, Quiz, Section, Source, Work
 from qa_corpus.sources.passages import Passage
-from qa_corpus.splits import SPLITS
+from qa_corpus.splits import SPLITS, split_of_work
 from qa_corpus.support.errors import InputError
 
 logger = logging.getLogger(__name__)
 
 DuplicateKey = tuple[str, tuple[str, ...]]
+
+# A question that more works ask is a stock one, such as "Who narrates?", and no sign of a copied quiz.
+_MOST_TITLES = 5
+# The share of two summaries' words, or of a work's questions, that makes one a copy of the other.
+_COPIED_SHARE = 0.6
 
 
 def merge(sources: Sequence[Source]) -> Corpus:
@@ -24,6 +30,7 @@ def merge(sources: Sequence[Source]) -> Corpus:
         quizzes_of[quiz.work_id].append(quiz)
     works = [_merge_work(work_id, quizzes, drops) for work_id, quizzes in sorted(quizzes_of.items())]
     _drop_untitled_copies(works, drops)
+    _drop_copies_across_splits([work for work in works if work.title], drops)
     _warn_of_shared_titles(works)
     return Corpus(works, [source.info for source in sources], drops)
 
@@ -194,6 +201,65 @@ def _drop_untitled_copies(works: list[Work], drops: Drops) -> None:
             if duplicate_key(question) in titled:
                 drops.add("question", "duplicate", question.place)
         section.questions = [question for question in section.questions if duplicate_key(question) not in titled]
+
+
+def _wording(question: Question) -> DuplicateKey:
+    """Equal for copies of a question that differ in case, punctuation or the order of their options."""
+    text, *options = ("".join(plain_words(each)) for each in (question.text, *question.options))
+    return text, tuple(sorted(options))
+
+
+def _drop_copies_across_splits(works: list[Work], drops: Drops) -> None:
+    """One quiz under two titles is two works, which may be in two splits. The later split keeps the questions."""
+    ranks = {work.id: SPLITS.index(split_of_work(work)) for work in works}
+    if len(set(ranks.values())) < 2:
+        return
+    asked: dict[DuplicateKey, list[tuple[Work, Section, Question]]] = defaultdict(list)
+    for work in works:
+        for section in work.sections:
+            for question in section.questions:
+                asked[_wording(question)].append((work, section, question))
+    pairs = [
+        (earlier, later)
+        for copies in asked.values()
+        if 1 < len({work.id for work, _, _ in copies}) <= _MOST_TITLES
+        for earlier, later in permutations(copies, 2)
+        if ranks[earlier[0].id] < ranks[later[0].id] and _answer_words(earlier[2]) == _answer_words(later[2])
+    ]
+    shared = Counter((earlier[0].id, later[0].id) for earlier, later in pairs)
+    sizes = {work.id: sum(len(section.questions) for section in work.sections) for work in works}
+    dropped: dict[tuple[str, str, str, str], list[Place]] = defaultdict(list)
+    for (work, section, question), (other, its_section, _) in pairs:
+        if section.paragraphs and its_section.paragraphs:
+            is_copy = _are_alike(section.summary, its_section.summary)
+        else:
+            is_copy = shared[work.id, other.id] >= max(2, _COPIED_SHARE * min(sizes[work.id], sizes[other.id]))
+        if (is_copy or _have_one_book(work, other)) and question in section.questions:
+            section.questions.remove(question)
+            drops.add("question", "also in a later split, under another title", question.place)
+            dropped[work.title, split_of_work(work), other.title, split_of_work(other)].append(question.place)
+    for names, places in dropped.items():
+        message = (
+            "%s: %r (%s) repeats questions of %r (%s), so its copies are left out (%d in all). "
+            "If they are one work, give them one title, author and split."
+        )
+        logger.warning(message, places[0], *names, len(places))
+
+
+def _answer_words(question: Question) -> list[str]:
+    if question.label is None:
+        return plain_words(" ".join(answer.text for answer in question.answers or ()))
+    return plain_words(question.options[question.label])
+
+
+def _are_alike(summary: str, other: str) -> bool:
+    words, others = set(plain_words(summary)), set(plain_words(other))
+    return len(words & others) >= _COPIED_SHARE * len(words | others)
+
+
+def _have_one_book(work: Work, other: Work) -> bool:
+    pinned = [{number for pin in each.pins for number in pin.gutenberg_ids} for each in (work, other)]
+    return bool(pinned[0] & pinned[1]) or bool(work.book and other.book and work.book.sha256 == other.book.sha256)
 
 
 def _warn_of_shared_titles(works: list[Work]) -> None:

@@ -14,7 +14,7 @@ from harness.baselines.words import lowered_tokens
 from harness.questions import Example
 from harness.scorers.spans import SpanReader
 from harness.settings import ScoringSettings
-from qa_corpus.english.answers import find_answer, normal_words
+from qa_corpus.english.answers import find_answer
 
 MOST_WORDS = 200_000
 MOST_ANSWERS = 5000
@@ -52,7 +52,7 @@ def new_reader(
 
 def first_answer(example: Example) -> str:
     """As the metric sees it, so that two spellings are one answer. Empty where there is none."""
-    return next((" ".join(words) for words in map(normal_words, example.references) if words), "")
+    return next((" ".join(words) for words in map(example.words, example.references) if words), "")
 
 
 def _words(examples: Sequence[Example], least: int) -> list[str]:

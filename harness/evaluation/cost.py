@@ -8,6 +8,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from harness.models.prompt_cache import lacks_cache
+from harness.models.server_truncation import NO_COUNTS
 from harness.models.token_estimates import context_tokens
 from harness.outputs import Reply
 from harness.questions import Question
@@ -25,6 +26,8 @@ LARGE_RUN_TOKENS = 10_000_000
 _SUGGESTED_QUESTIONS = 30
 _PRICED_TOKENS = 1_000_000
 _SHORTENED_FOR_A_TEXT = 4
+# OpenAI and Anthropic both charge 1.25 times the input price for a token that is written to the cache.
+_CACHE_WRITE_SURCHARGE = 0.25
 
 
 class Allowance(NamedTuple):
@@ -65,11 +68,11 @@ def checked_requests(scorer: ServerScorer, contexts: Sequence[list[Question]]) -
 
 def estimate(scorer: ServerScorer, requests: Sequence[list[Question]], fit: Fit) -> dict[str, Any]:
     """The result of a dry run. Its `prompt` is the first on the shortest text."""
-    tokens = cacheable = truncated = 0
+    tokens = cacheable = written = truncated = 0
     for questions in requests:
         whole = [size for question in questions if scorer.fits(question) for size in _sizes(scorer, question)]
         tokens += sum(whole)
-        cacheable += sum(min(size, context_tokens(questions[0].context)) for size in whole[1:])
+        repeats = [min(size, context_tokens(questions[0].context)) for size in whole[1:]]
         if long := [question for question in questions if not scorer.fits(question)]:
             # Retrieval is slow, and fills the same limit for each question, so a few stand for the rest.
             sample = long[:: ceil(len(long) / _SHORTENED_FOR_A_TEXT)]
@@ -78,7 +81,9 @@ def estimate(scorer: ServerScorer, requests: Sequence[list[Question]], fit: Fit)
             truncated += (sent := sum(map(scorer.requests_for, long)))
             if scorer.settings.overflow == "truncate":
                 cut = shortened[0].question
-                cacheable += (sent - 1) * min(context_tokens(cut.context), *_sizes(scorer, cut))
+                repeats += (sent - 1) * [min(context_tokens(cut.context), *_sizes(scorer, cut))]
+        cacheable += sum(repeats)
+        written += max(repeats, default=0) if scorer.pays_to_cache else 0
     settings, count = scorer.settings, sum(scorer.requests_for(each) for questions in requests for each in questions)
     cacheable *= not lacks_cache(settings.endpoint or "")
     found = {"requests": count, "prompt_tokens": tokens, "cacheable_tokens": cacheable, "truncated": truncated}
@@ -88,7 +93,8 @@ def estimate(scorer: ServerScorer, requests: Sequence[list[Question]], fit: Fit)
     if settings.input_price is not None:
         prices["price"] = price([{"prompt_tokens": tokens}], settings)
     if settings.cached_input_price is not None:
-        prices["price_with_cache"] = price([{"prompt_tokens": tokens, "cached_tokens": cacheable}], settings)
+        counts = {"prompt_tokens": tokens, "cached_tokens": cacheable, "cache_write_tokens": written}
+        prices["price_with_cache"] = price([counts], settings)
     if settings.output_price is not None:
         prices["price_per_1000_reply_tokens"] = price([{"completion_tokens": 1000 * count}], settings)
     shown = min((questions[0] for questions in requests), key=lambda each: (not each.context, len(each.context)))
@@ -154,8 +160,13 @@ def _saving(runs: Sequence[tuple[ServerScorer, Sequence[list[Question]]]], token
 
 def cost_notes(results: Results) -> list[str]:
     size, cost = results.settings.get("questions_per_request", 1), getattr(results, "cost", None)
-    shared = f"Each request asked up to {size} questions. That is another system than one question a request."
-    return [shared] * (size > 1) + ([] if cost is None else [f"At your prices, the replies cost {amount(cost)}."])
+    is_uncounted = results.scorer == "endpoint" and results.replies.get("prompt_tokens") == 0
+    notes = {
+        f"Each request asked up to {size} questions. That is another system than one question a request.": size > 1,
+        NO_COUNTS: is_uncounted and results.replies.get("refused", 0) < results.n,
+        f"At your prices, the replies cost {amount(cost or 0)}.": cost is not None,
+    }
+    return [note for note, applies in notes.items() if applies]
 
 
 def price(replies: Iterable[Reply], settings: ScoringSettings) -> float:
@@ -163,5 +174,6 @@ def price(replies: Iterable[Reply], settings: ScoringSettings) -> float:
     full, written = settings.input_price or 0, settings.output_price or 0
     saved = 0 if settings.cached_input_price is None else settings.cached_input_price - full
     rates = {"prompt_tokens": full, "estimated_tokens": full, "cached_tokens": saved, "completion_tokens": written}
+    rates["cache_write_tokens"] = full * _CACHE_WRITE_SURCHARGE
     total = sum(rate * (reply.get(name) or 0) for reply in replies for name, rate in rates.items())
     return round(total / _PRICED_TOKENS, 6)

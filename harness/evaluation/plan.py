@@ -19,10 +19,10 @@ from harness.runs.training_record import training_overlap
 from harness.scorers.protocol import Scorer
 from harness.settings import ScoringSettings
 from harness.tasks import make_task
-from harness.tasks.cast import books_hash
+from harness.tasks.cast import books_hash, require_books
 from harness.tasks.prompts import Shot, compiled, variables_of
 from harness.tasks.protocol import Task
-from harness.tasks.rows import Rows, questions_hash, rows_hash
+from harness.tasks.rows import Rows, question_columns, questions_hash, rows_hash
 from harness.tasks.selection import flagged_ids
 from qa_corpus.retrieval.settings import retriever_name
 from qa_corpus.sources.files import read_text
@@ -31,9 +31,14 @@ from qa_corpus.support.hashing import hash_value, hash_values
 
 logger = logging.getLogger(__name__)
 
-# Raise it when a prompt or a scorer changes, so that no run reuses scores from before.
+# Raise it when a prompt or a scorer changes, so that no run reuses scores from before. It must then pass
+# every task's `changed_in`.
 SCORING_VERSION = 3
 _MAX_PROMPT_BYTES = 2**20
+
+
+def scoring_version(task: Task) -> int:
+    return max(SCORING_VERSION, task.changed_in)
 
 
 def checked_settings(settings: dict[str, Any], retriever: Any, prompt: str | Path | None) -> ScoringSettings:
@@ -73,7 +78,7 @@ class Plan:
             model_revision=system.revision,
             weights_hash=system.weights_hash,
             scorer=system.scorer,
-            scoring_version=SCORING_VERSION,
+            scoring_version=scoring_version(self.task),
             config=self.rows.config,
             split=self.rows.split,
             limit=self.limit,
@@ -128,6 +133,8 @@ def plan_run(model: KeptModel, rows: Rows, limit: int | None, settings: ScoringS
     settings = replace(settings, excluded_ids=flagged or None)
     task = _task(rows, limit, settings)
     check_sharing(task, settings)
+    if "book_text" in question_columns(rows):
+        require_books(example.question for example in task.examples)
     system, workers = model.system(settings, task, rows), Workers(settings.device)
     if note := overlap_note(training_overlap(system.training, task.examples)):
         logger.warning(note)

@@ -82,6 +82,7 @@ def _rescored(run: Run, task: Task) -> tuple[Results, list[Prediction]]:
     scored = {question.id: _read_again(stored[question.id], question) for question in task.questions(_REPLYING)}
     predictions, task_fields = task.outcome(scored)
     task_fields.pop("threshold_from", None)
+    task_fields["scoring_version"] = max(run.results.scoring_version, task.changed_in)
     counts = run.results.replies | unanswered_counts(predictions)
     results = run.results.model_copy(update=task_fields | {"metrics": task.metrics(predictions), "replies": counts})
     results.notes = run_notes(results, task.examples, predictions) + cost_notes(results)

@@ -13,7 +13,6 @@ from harness.evaluation.earlier_answers import Choice, Earlier, choice_of, defau
 from harness.evaluation.kept_model import KeptModel
 from harness.evaluation.overflow import reads_any_length
 from harness.evaluation.own_systems import resolved
-from harness.evaluation.plan import SCORING_VERSION as SCORING_VERSION
 from harness.evaluation.plan import Plan, checked_settings, plan_run
 from harness.evaluation.rescoring import scores_of
 from harness.evaluation.scoring import Fitter, by_context, dry_run_of, journal_replies, score_questions

@@ -12,6 +12,7 @@ from harness.tasks.prompts import Shot
 from harness.tasks.protocol import Task
 from harness.tasks.rows import Rows, open_rows, sample_over_works, split_names
 from qa_corpus.building.settings import PASSAGE_BUDGET
+from qa_corpus.english.text import plain_words
 from qa_corpus.support.errors import InputError
 
 
@@ -27,15 +28,27 @@ def draw_shots(task: Task, rows: Rows, settings: ScoringSettings) -> list[Shot]:
     }
     if not any(example.question.id in asked for example in training.examples):
         raise InputError(f"A model reads only a shortlist of the options in {rows.config}. Leave out --shots.")
-    scored = {example.work_id for example in task.examples}
-    usable = [each for each in training.examples if each.has_key and not each.flagged and each.work_id not in scored]
+    scored = {mark for example in task.examples for mark in _marks(example)}
+    usable = [
+        each for each in training.examples if each.has_key and not each.flagged and scored.isdisjoint(_marks(each))
+    ]
     if len(usable) < settings.shots:
         raise InputError(
             f"--shots {settings.shots} needs that many training questions on other works, and {rows.data} has "
-            f"{len(usable)}. Lower it, or score a split whose works are not in train."
+            f"{len(usable)}. A copy of a scored question or text does not count. "
+            "Lower it, or score a split whose works are not in train."
         )
     drawn = sample_over_works(usable, settings.shots, settings.seed, in_turns=True)
     return [Shot(_shortened(asked[each.question.id]), _answer(each)) for each in drawn]
+
+
+def _marks(example: Example) -> set[tuple[str, str]]:
+    """What a shot may not share with a scored question. One work may have two ids, if it has two titles."""
+    question = example.question
+    # An entailment pair has no question, and its one option is the hypothesis.
+    words = "".join(plain_words(question.text or " ".join(question.options)))
+    marks = {"work": example.work_id, "context": question.context, "question": words}
+    return {(name, value) for name, value in marks.items() if value}
 
 
 def _shortened(question: Question) -> Question:

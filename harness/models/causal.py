@@ -1,32 +1,21 @@
 """Causal language models."""
 
-import inspect
 import logging
+import math
+from collections import defaultdict
 from collections.abc import Sequence
-from copy import deepcopy
-from dataclasses import replace
-from itertools import product
 from typing import Any
 
-import numpy as np
-import torch
-
-from harness.models.causal_paths import plain_log_likelihoods, shared_log_likelihoods, walk_branches, walk_packed
+from harness.models.causal_paths import WALKS, lone_log_likelihoods, plain_log_likelihoods, shared_log_likelihoods
 from harness.models.chat import ChatTemplate
-from harness.models.cpu_kernels import has_int8_layers
-from harness.models.loading import LoadedModel, cache_argument, cache_name
+from harness.models.loading import LoadedModel
 from harness.models.long_prompts import PromptEncoder
-from harness.models.prefix_attention import takes_prefix_attention
+from harness.models.probe import looks_ahead, quickest_path, vouched_length
+from harness.models.reading import longrope_layers
 from harness.models.requests import Request, Turns, as_plain_text
 from qa_corpus.support.errors import InputError
 
 logger = logging.getLogger(__name__)
-
-_WALKS = {"packed": walk_packed, "cached": walk_branches}
-_PROBE = [
-    Request((*range(3, 15), 20, 21, 22), ((5, 6, 7, 8), (5, 9, 10), (11, 12, 13))),
-    Request((*range(3, 15), 23, 24), ((6, 7, 8), (9,))),
-]
 
 
 class CausalInputs:
@@ -61,73 +50,37 @@ class CausalInputs:
 class CausalModel(CausalInputs):
     def __init__(self, model: LoadedModel, chat_template: bool) -> None:
         super().__init__(model.tokenizer, chat_template)
-        self.model = model
-        self.path, self.fused = _quickest_path(model)
+        self.model, self._looks_ahead = model, looks_ahead(model.network)
+        self.path, self.fused = ("plain", False) if self._looks_ahead else quickest_path(model)
+        self.vouched_length = 0 if self._looks_ahead else vouched_length(model.network.config)
+        self._has_long_positions = bool(longrope_layers(model.network))
         if self.path == "plain":
             logger.info("This model cannot share a context between options, so each is read with its own copy.")
+        elif not self._has_long_positions and self.vouched_length < (model.max_length or math.inf):
+            logger.info("Past %d tokens, this model reads each option with its own context.", self.vouched_length)
 
     def fits(self, request: Request) -> bool:
         return self.model.within_limit(len(request.prompt) + max(map(len, request.continuations)) - 1)
 
+    def way_to_read(self, prompt_tokens: int, answer_tokens: int) -> str:
+        """One of "shared", "long" (shared, at longrope's second set of positions), "plain" (batched) or "lone"."""
+        if prompt_tokens + answer_tokens <= self.vouched_length:
+            return "plain" if self.path == "plain" else "shared"
+        is_long = self._has_long_positions and prompt_tokens > self.vouched_length
+        return "long" if is_long and self.path != "plain" else "lone"
+
     def log_likelihoods(self, requests: Sequence[Request]) -> list[list[float]]:
-        if self.path == "plain":
+        by_way: dict[str, dict[int, Request]] = defaultdict(dict)
+        for index, request in enumerate(requests):
+            by_way[self.way_to_read(len(request.prompt), max(map(len, request.continuations)))][index] = request
+        totals: dict[int, list[float]] = {}
+        for way, alike in by_way.items():
+            totals.update(zip(alike, self._read(list(alike.values()), way), strict=True))
+        return [totals[index] for index in range(len(requests))]
+
+    def _read(self, requests: list[Request], way: str) -> list[list[float]]:
+        if way == "lone":
+            return lone_log_likelihoods(self.model, requests, self._looks_ahead)
+        if way == "plain":
             return plain_log_likelihoods(self.model, requests)
-        return shared_log_likelihoods(self.model, requests, _WALKS[self.path], self.fused)
-
-
-def _quickest_path(model: LoadedModel) -> tuple[str, bool]:
-    """And whether it attends with `prefix_attention`."""
-    network = model.network
-    config = network.config.get_text_config()
-    # These positions depend on the input's whole length, so no part can be read ahead of the rest.
-    if (getattr(config, "rope_parameters", None) or {}).get("rope_type") in {"dynamic", "longrope"}:
-        return "plain", False
-    candidates = ["packed", "cached"] if _can_be_packed(network) else ["cached"]
-    ways = product(candidates, [True, False] if takes_prefix_attention(network) else [False])
-    return next((way for way in ways if _agrees_with_plain(model, *way)), ("plain", False))
-
-
-def _can_be_packed(network: Any) -> bool:
-    """It must attend to the whole text, with no recurrent state, at positions that we can set."""
-    config = network.config.get_text_config()
-    layers = getattr(config, "layer_types", None) or getattr(config, "attention_layers", None)
-    windowed = getattr(config, "sliding_window", None) or getattr(config, "attention_chunk_size", None)
-    partial = set(layers) - {"full_attention", "global"} if layers else windowed
-    settable = not getattr(config, "alibi", False) and "position_ids" in inspect.signature(network.forward).parameters
-    return settable and not partial and not getattr(network, "_is_stateful", False)
-
-
-def _agrees_with_plain(model: LoadedModel, path: str, fused: bool) -> bool:
-    """The last word, for architectures that the configuration does not give away."""
-    network, plain = model.network, np.concatenate(plain_log_likelihoods(replace(model, batch_tokens=1024), _PROBE))
-    try:
-        quick = np.concatenate(shared_log_likelihoods(replace(model, batch_tokens=20), _PROBE, _WALKS[path], fused))
-        if path == "cached" and _drops_recurrent_state(network):
-            return False
-    except (RuntimeError, ValueError, TypeError, AttributeError, LookupError, AssertionError):
-        return False
-    return np.allclose(quick, plain, atol=1e-3, rtol=_rounding(network))
-
-
-def _rounding(network: Any) -> float:
-    """How far two orders of the same sums may differ. In int8, the least difference can move a value a whole step."""
-    return 0.06 if has_int8_layers(network) else 1e-5 if network.dtype == torch.float32 else 0.03
-
-
-@torch.inference_mode()
-def _drops_recurrent_state(network: Any) -> bool:
-    """Mamba's layers start from an empty state when given several tokens, whatever the cache holds.
-
-    In half precision that error can pass for rounding. So the state is spoiled, which a model that reads it must show.
-    """
-    tokens = torch.tensor([_PROBE[0].prompt], device=network.device)
-    cache = network(input_ids=tokens, use_cache=True)[cache_name(network)]
-    spoiled = deepcopy(cache)
-    layers = [getattr(layer, "recurrent_states", {}) for layer in getattr(spoiled, "layers", [])]
-    states = [state for layer in layers for state in layer.values() if state is not None]
-    if not states:
-        return False
-    for state in states:
-        state.fill_(torch.nan)
-    clean, after = (network(input_ids=tokens, **cache_argument(network, each)).logits for each in (cache, spoiled))
-    return torch.allclose(after, clean, atol=0.05, rtol=0.05)
+        return shared_log_likelihoods(self.model, requests, WALKS[self.path], self.fused, long_positions=way == "long")

@@ -1,4 +1,4 @@
-"""Three ways to get the same log-likelihoods from a causal model, from the quickest to the most general."""
+"""Four ways to get the same log-likelihoods from a causal model, from the quickest to the most general."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -56,9 +56,12 @@ def walk_branches(reading: Reading, tree: PrefixTree, visit: Visit) -> None:
         forks.append((tree.subtree_ends[branch[0]], reading))
 
 
+WALKS = {"packed": walk_packed, "cached": walk_branches}
+
+
 @torch.inference_mode()
 def shared_log_likelihoods(
-    model: LoadedModel, requests: Sequence[Request], walk: Walk, fused: bool
+    model: LoadedModel, requests: Sequence[Request], walk: Walk, fused: bool, long_positions: bool = False
 ) -> list[list[float]]:
     """Each distinct token is read once, with no padding: a long opening as it stands, and the rest as a tree."""
     totals: dict[int, list[float]] = {}
@@ -66,7 +69,7 @@ def shared_log_likelihoods(
         rest = [Request(ending, requests[index].continuations) for index, ending in endings.items()]
         pairs = _pairs(rest)
         room = len(opening) + max(len(sequence) for sequence, _ in pairs) + model.batch_tokens // 2
-        reading = Reading(model, fused, room)
+        reading = Reading(model, fused, room, long_positions)
         reading.read(opening)
         reading.longest_piece = _most_logit_rows(model.network)
         totals.update(zip(endings, _by_request(rest, _through_tree(reading, pairs, walk)), strict=True))
@@ -132,6 +135,28 @@ def plain_log_likelihoods(model: LoadedModel, requests: Sequence[Request]) -> li
 
     model.shrinking_batches(read_waiting)
     return _by_request(requests, totals)
+
+
+@torch.inference_mode()
+def lone_log_likelihoods(model: LoadedModel, requests: Sequence[Request], stepwise: bool) -> list[list[float]]:
+    """A pass for each prompt with its answer and no padding, for a model whose reading depends on the input's length.
+
+    `stepwise` makes it a pass for each of the answer's tokens, which ends before that token.
+    """
+    network = model.network
+
+    def total(sequence: Tokens, first: int, targets: Tokens) -> float:
+        rows = np.arange(len(targets))
+        with logits_only_at(network, first - 1 + rows):
+            logits = network(input_ids=padded([sequence], network.device), use_cache=False).logits[0].float()
+        return float(_chances(logits, rows, np.array(targets)).sum())
+
+    def score(prompt: Tokens, answer: Tokens) -> float:
+        if stepwise:
+            return sum(total(prompt + answer[:at], len(prompt) + at, (token,)) for at, token in enumerate(answer))
+        return total(prompt + answer, len(prompt), answer)
+
+    return [[score(tuple(request.prompt), answer) for answer in request.continuations] for request in requests]
 
 
 def _pairs(requests: Sequence[Request]) -> list[tuple[Tokens, Tokens]]:

@@ -29,6 +29,10 @@ _OPENING = re.compile(rf"\s*(?:{_THOUGHT_START})")
 class ChatTemplate:
     def __init__(self, tokenizer: Any) -> None:
         self._tokenizer, self._source = tokenizer, _FIXED_CLOCK + tokenizer.get_chat_template()
+        # A template for text and images may print nothing of a message unless it is a list of parts.
+        self._in_parts = False
+        if _USER["content"] not in self._attempt([_USER]):
+            self._in_parts = True
         shown = self._attempt([_SYSTEM, _USER], add_generation_prompt=True)
         self._has_system_role = _SYSTEM["content"] in shown and _USER["content"] in shown
         self._continues_turn = self._needs_own_turn()
@@ -77,10 +81,11 @@ class ChatTemplate:
         return self._apply(turns, **options)
 
     def _apply(self, turns: Turns, **options: bool) -> str:
+        messages: list[dict[str, Any]] = list(turns)
+        if self._in_parts:
+            messages = [each | {"content": [{"type": "text", "text": each["content"]}]} for each in messages]
         try:
-            return self._tokenizer.apply_chat_template(
-                list(turns), tokenize=False, chat_template=self._source, **options
-            )
+            return self._tokenizer.apply_chat_template(messages, tokenize=False, chat_template=self._source, **options)
         except Exception as error:  # A template is the model's own program, and may raise anything.
             remedy = "Add --no-chat-template, or leave out --system and --shots."
             raise InputError(f"This model's chat template failed: {first_line(error)}. {remedy}") from error

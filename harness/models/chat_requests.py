@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from threading import Lock
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from harness.models.chat_responses import ServerError, text_of
@@ -29,12 +29,32 @@ _UNSUPPORTED = re.compile(
 _NAMES_LIMIT = re.compile(r"max_?(new_|completion_|output_?)?tokens|(in|for) the (completion|output)|output tokens")
 
 
+class _Extra(NamedTuple):
+    """Fields that improve a request, and that it can do without."""
+
+    fields: set[str]
+    named: re.Pattern[str]
+    warning: str
+
+
+_SCHEMA = _Extra(
+    {"response_format"},
+    re.compile(r"response_?format|schema|grammar|structured|guided"),
+    "The server refused a request with a schema for the answers, so none is sent, and replies are read as text.",
+)
+_CACHE = _Extra(
+    {"prompt_cache_options", "prompt_cache_key"},
+    re.compile(r"prompt_cache|cache_control"),
+    "The server refused a request with marks for its cache, so none are sent.",
+)
+
+
 def prompt_text(messages: Sequence[Mapping[str, Any]]) -> str:
     return "\n".join(text_of(message["content"]) for message in messages)
 
 
 class RequestFields:
-    """All of a request but its messages. Threads share it, so a refused field is put right once."""
+    """Makes each request's body. Threads share it, so a refused field is put right once."""
 
     def __init__(self, model: str, settings: ScoringSettings) -> None:
         self._request = dict(settings.request or {})
@@ -47,15 +67,40 @@ class RequestFields:
         self._fields = {name: value for name, value in fields.items() if value is not None}
         self._unlimited_from = math.inf
         """The length of the shortest prompt that left no room for the limit."""
+        self._refused: list[_Extra] = []
         self._lock = Lock()
 
-    def for_prompt(self, messages: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    def for_prompt(self, messages: Sequence[Mapping[str, Any]], **extras: Any) -> dict[str, Any]:
+        """`extras` are sent unless the server has refused them or --request names them."""
         with self._lock:
+            unwanted = set(self._request).union(*(extra.fields for extra in self._refused))
+            fields = self._fields | {name: value for name, value in extras.items() if name not in unwanted}
+            if _CACHE in self._refused:
+                messages = [{**each, "content": text_of(each["content"])} for each in messages]
             left_out = _LIMITS if len(prompt_text(messages)) >= self._unlimited_from else ()
-            return {name: value for name, value in self._fields.items() if name not in left_out}
+            return {"messages": messages} | {name: value for name, value in fields.items() if name not in left_out}
 
-    def adapt(self, error: ServerError, sent: Mapping[str, Any], messages: Sequence[Mapping[str, Any]]) -> bool:
-        """Whether the error is about a field that the next try will not send."""
+    def adapt(self, error: ServerError, sent: Mapping[str, Any]) -> bool:
+        """Whether the error may be about a field that the next try will not send."""
+        return self._adapt_named(error, sent) or self._drop_extra(error, sent)
+
+    def _drop_extra(self, error: ServerError, sent: Mapping[str, Any]) -> bool:
+        """Each server words this in its own way, so after an unexplained refusal the extras go one by one."""
+        ours, is_marked = (
+            sent.keys() - self._request,
+            any(isinstance(each["content"], list) for each in sent["messages"]),
+        )
+        extras = [each for each in (_SCHEMA, _CACHE) if each.fields & ours or (each is _CACHE and is_marked)]
+        named = [each for each in extras if error.status != 429 and each.named.search(error.message.lower())]
+        if not (named or (extras and error.may_be_about_a_field)):
+            return False
+        with self._lock:
+            if (extra := (named or extras)[0]) not in self._refused:
+                self._refused.append(extra)
+                logger.warning(extra.warning)
+        return True
+
+    def _adapt_named(self, error: ServerError, sent: Mapping[str, Any]) -> bool:
         if error.status not in {400, 422}:
             return False
         said = error.message.lower()
@@ -70,7 +115,7 @@ class RequestFields:
             elif _NAMES_LIMIT.search(said) and _is_about_size(said) and sent.keys() & _LIMITS:
                 if self._unlimited_from == math.inf:
                     logger.warning("The server has no room for --max-new-tokens, so its own limit applies instead.")
-                self._unlimited_from = min(self._unlimited_from, len(prompt_text(messages)))
+                self._unlimited_from = min(self._unlimited_from, len(prompt_text(sent["messages"])))
             else:
                 return False
         return True

@@ -1,5 +1,6 @@
 """What a chat server sent back, in each provider's dialect: a reply, a refusal or an error."""
 
+import math
 import re
 from typing import Any
 
@@ -11,9 +12,11 @@ _FAILED_FINISH = {"error", "abort", "insufficient_system_resource"}
 _FILTERED_FINISH = re.compile(r"content_filter|refusal|safety|recitation|prohibited|blocklist|spii", re.IGNORECASE)
 _FILTERED = re.compile(
     r"content[_ ](filter|policy|management)|moderation|flagged|prohibited_content|data_?inspection_?failed"
-    r"|inappropriate content|content exists risk|violates usage guidelines",
+    r"|inappropriate content|content exists risk|violates usage guidelines|invalid_prompt|safety reasons",
     re.IGNORECASE,
 )
+_CUT_OFF = re.compile(r"output limit was reached|could not finish the message", re.IGNORECASE)
+_RETRY_DELAY = re.compile(r"(?:retry_?delay\W{1,8}|(?:retry|try again) in )(\d{1,9}(?:\.\d+)?) ?s", re.IGNORECASE)
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance", re.IGNORECASE)
 _TOO_LONG = re.compile(
     r"context[_ ](length|size|window|limit)|(prompt|input) is too long|input token count|maximum (prompt|model) length",
@@ -40,10 +43,21 @@ class ServerError(Exception):
     def __init__(self, body: Any, status: int = 0, retry_after: str = "0") -> None:
         super().__init__(status)
         self.message, self.status, self.retry_after = _error_message(body), status, retry_after
+        if retry_after == "0" and (delay := _RETRY_DELAY.search(str(body))):  # Gemini sends no header.
+            self.retry_after = str(math.ceil(float(delay[1])))
 
     @property
-    def is_filter(self) -> bool:
-        return self.status in {0, 400, 403, 422, 451} and bool(_FILTERED.search(self.message))
+    def reply(self) -> Reply | None:
+        """Where the error is only this question's outcome, which other servers report in a reply."""
+        if self.status in {0, 400, 403, 422, 451} and _FILTERED.search(self.message):
+            return {"text": "", "model": "", "finish_reason": "content_filter", "refused": True}
+        if self.status in {0, 400} and _CUT_OFF.search(self.message):
+            return {"text": "", "model": "", "finish_reason": "length"}
+        return None
+
+    @property
+    def may_be_about_a_field(self) -> bool:
+        return self.remedy == _FIELD_REMEDY
 
     @property
     def remedy(self) -> str | None:
@@ -143,5 +157,6 @@ def token_counts(usage: dict[str, Any]) -> dict[str, int]:
         "prompt_tokens": prompt,
         "completion_tokens": completion + unlisted,
         "cached_tokens": cached,
+        "cache_write_tokens": count("cache_write_tokens", "cache_creation_input_tokens"),
         "reasoning_tokens": count("reasoning_tokens") or unlisted,
     }

@@ -45,7 +45,8 @@ class _Int8Linear(nn.Module):
     @cached_property
     def weight(self) -> torch.Tensor:
         """Unpacked for the models, such as Mamba, that use a layer's weights without calling the layer."""
-        by_input = self.packed.to_dense() * self.scales
+        # Through the kernel, since the packed layout differs between processors.
+        by_input = self.forward(torch.eye(self.in_features)) - (0 if self.bias is None else self.bias.detach())
         return by_input if self._is_transposed else by_input.T.contiguous()
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:

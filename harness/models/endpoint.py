@@ -24,6 +24,7 @@ logger = logging.getLogger(__name__)
 _TRIES = 6
 _FIRST_WAIT_SECONDS = 1.0
 _LONGEST_WAIT_SECONDS = 600
+_QUOTA_SECONDS = 60
 
 T = TypeVar("T")
 Messages = Sequence[Mapping[str, Any]]
@@ -85,7 +86,9 @@ class Connection:
             remedy = "Check the server, and repeat the command with --resume."
             raise InputError(f"{url} failed {_TRIES} times: {cause}. {remedy}") from None
         logger.info("The endpoint failed (%s), at try %d of %d.", cause, failures, _TRIES)
-        self._hold_back(url, error.retry_after)
+        # Most quotas are by the minute, so the last try waits for one to pass.
+        is_last_chance = error.status == 429 and failures == _TRIES - 1 and error.retry_after == "0"
+        self._hold_back(url, str(_QUOTA_SECONDS) if is_last_chance else error.retry_after)
 
     def _hold_back(self, url: str, retry_after: str) -> None:
         """Every thread waits, since the limit is on the key and not on one request."""
@@ -117,36 +120,39 @@ class Client(Connection):
         super().__init__(settings)
         self._url, self._settings = f"{self.base}/chat/completions", settings
 
-    def ask(self, messages: Messages) -> Reply:
-        reply, prompt = self._complete(messages), prompt_text(messages)
+    def ask(self, messages: Messages, **extras: Any) -> Reply:
+        """`extras` are fields that the request can do without, should the server refuse them."""
+        reply = self._complete(messages, extras)
         read = reply.get("prompt_tokens", 0)
-        if reply.get("refused") or not self._truncation.was_cut(prompt, read, lambda: self._count_longer(messages)):
+        if reply.get("refused") or not (read or reply["text"]):
+            return reply
+        if not self._truncation.was_cut(messages, read, lambda longer: self._count(longer, extras)):
             return reply
         if not self._settings.allow_truncation:
+            words = len(prompt_text(messages).split())
+            earlier = " Earlier prompts were cut too, so add --overwrite." if self._truncation.missed_some else ""
             raise InputError(
-                f"{self._url} dropped part of a prompt: it read {read:,} tokens of {len(prompt.split()):,} words. "
+                f"{self._url} dropped part of a prompt: it read {read:,} tokens of {words:,} words. "
                 "Give the server a larger context (for Ollama, set OLLAMA_CONTEXT_LENGTH, or num_ctx in a Modelfile), "
                 f"shorten the input with a --max-length below {read}, or accept the loss with --allow-truncation."
+                + earlier
             )
         return reply | {"server_truncated": True}
 
-    def _count_longer(self, messages: Messages) -> int:
-        """The server's count of this prompt with some words added to it."""
-        last = prompt_text(messages[-1:]) + "\nReply with one word, and nothing else."
-        reply = self._complete([*messages[:-1], {**messages[-1], "content": last}])
-        return int(reply.get("prompt_tokens", 0))
+    def _count(self, messages: Messages, extras: Mapping[str, Any]) -> int:
+        return int(self._complete(messages, extras).get("prompt_tokens", 0))
 
-    def _complete(self, messages: Messages) -> Reply:
-        reply = self.retried(self._url, lambda: self._attempt(messages))
+    def _complete(self, messages: Messages, extras: Mapping[str, Any]) -> Reply:
+        reply = self.retried(self._url, lambda: self._attempt(messages, extras))
         return {name: self.hidden(value) if isinstance(value, str) else value for name, value in reply.items()}
 
-    def _attempt(self, messages: Messages) -> Reply:
+    def _attempt(self, messages: Messages, extras: Mapping[str, Any]) -> Reply:
         while True:
-            fields = self._fields.for_prompt(messages)
+            body = self._fields.for_prompt(messages, **extras)
             try:
-                return read_reply(self.post(self._url, {"messages": messages, **fields}))
+                return read_reply(self.post(self._url, body))
             except ServerError as error:
-                if error.is_filter:
-                    return {"text": "", "model": "", "finish_reason": "content_filter", "refused": True}
-                if not self._fields.adapt(error, fields, messages):
+                if outcome := error.reply:
+                    return outcome
+                if not self._fields.adapt(error, body):
                     raise

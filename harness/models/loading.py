@@ -22,7 +22,7 @@ from harness.models.cpu_kernels import tune_for_cpu
 from harness.models.in_memory import InMemory
 from harness.models.placement import is_spread, placement_options, ways_to_fit
 from harness.settings import ScoringSettings
-from qa_corpus.checkpoints import Checkpoint, TooLargeError
+from qa_corpus.checkpoints import Adapter, Checkpoint, TooLargeError
 from qa_corpus.english.spans import count_words
 from qa_corpus.support.errors import InputError, is_out_of_memory
 
@@ -77,9 +77,16 @@ def is_vision_language_model(config: Any) -> bool:
     return kind is not None and not config.is_encoder_decoder and kind.main_input_name != "pixel_values"
 
 
-def causal_class(config: Any) -> Any:
-    """The auto class that loads a causal model. Some that also take images are not in the causal table."""
-    if type(config) not in MODEL_FOR_CAUSAL_LM_MAPPING and is_vision_language_model(config):
+def causal_class(config: Any, checkpoint: Checkpoint | None = None) -> Any:
+    """The auto class that loads a causal model.
+
+    Of one that also takes images, the causal table may have nothing, or only the text part, whose layers have other
+    names than those that an adapter of the whole model gives.
+    """
+    if is_vision_language_model(config) and (
+        type(config) not in MODEL_FOR_CAUSAL_LM_MAPPING
+        or (isinstance(checkpoint, Adapter) and any(".language_model." in name for name in checkpoint.shapes))
+    ):
         return AutoModelForImageTextToText
     return AutoModelForCausalLM
 
@@ -166,10 +173,28 @@ def default_batch_tokens(device: torch.device) -> int:
     return _CPU_BATCH_TOKENS if device.type == "cpu" else _ACCELERATOR_BATCH_TOKENS
 
 
+def rope_settings(config: Any) -> list[dict[str, Any]]:
+    """Those of its rotary positions: one for the model, or one for each kind of layer."""
+    rope = getattr(config.get_text_config(), "rope_parameters", None) or {}
+    return [each for each in [rope, *rope.values()] if isinstance(each, dict) and "rope_type" in each]
+
+
+def declared_positions(config: Any) -> int | None:
+    """YaRN stretches the window by its factor, and `max_position_embeddings` may give the length before or after."""
+    positions = getattr(config.get_text_config(), "max_position_embeddings", None)
+    if positions is None or positions <= 0:
+        return None
+    stretched = [
+        int((rope.get("factor") or 1) * rope.get("original_max_position_embeddings", positions))
+        for rope in rope_settings(config)
+        if rope["rope_type"] == "yarn"
+    ]
+    return max([positions, *stretched])
+
+
 def input_limit(network: Any, tokenizer: Any, asked: int | None) -> int | None:
     """A model with relative positions, such as T5, may be asked to go past the length that it declares."""
-    positions = getattr(network.config.get_text_config(), "max_position_embeddings", None)
-    if positions is not None and positions > 0:
+    if positions := declared_positions(network.config):
         table = getattr(getattr(network.base_model, "embeddings", None), "position_embeddings", None)
         padding = getattr(table, "padding_idx", None)
         positions -= 0 if padding is None else padding + 1  # RoBERTa counts positions from after its padding id.

@@ -16,6 +16,17 @@ from transformers.masking_utils import causal_mask_function, sdpa_mask
 
 _NAME = "prefix_sdpa"
 _BIAS_ALIGNMENT = 16
+_WIDEST_FLASH_HEAD = 256
+# The scale is applied here and a window is in the mask. The others pass through a model without bearing on attention.
+_KNOWN_OPTIONS = {
+    "scaling",
+    "sliding_window",
+    "is_causal",
+    "position_ids",
+    "cache_position",
+    "use_cache",
+    "return_dict",
+}
 
 
 def takes_prefix_attention(network: Any) -> bool:
@@ -43,6 +54,7 @@ def _mask(mask_function: Any = causal_mask_function, attention_mask: Any = None,
 def _attention(
     module: Any, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, attention_mask: Any, **options: Any
 ) -> tuple[torch.Tensor, None]:
+    _require_known(options)
     rows, heads, length, _ = query.shape
     prefix = key.shape[2] - (length if attention_mask is None else attention_mask.shape[-1])
     if not prefix or (length == 1 and attention_mask is None):
@@ -58,16 +70,27 @@ def _attention(
     return merged.to(query.dtype).transpose(1, 2).contiguous(), None
 
 
+def _require_known(options: dict[str, Any]) -> None:
+    """A dropped option, such as a choice of keys, may change nothing until the text is longer than any probe."""
+    for name in options.keys() - _KNOWN_OPTIONS:
+        if isinstance(options[name], torch.Tensor) or options[name]:
+            raise NotImplementedError(f"Prefix attention does not apply {name}.")
+
+
 def _attend(
     query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, scale: Any, causal: bool = False, mask: Any = None
 ) -> tuple[torch.Tensor, torch.Tensor]:
     """The output, and the logarithm of each query's softmax denominator, which torch's public function drops."""
-    kernels = torch.ops.aten
+    kernels, width = torch.ops.aten, value.shape[-1]
     if query.device.type == "cpu":
-        return kernels._scaled_dot_product_flash_attention_for_cpu(
+        if width < key.shape[-1]:  # As in latent attention (MLA). This kernel takes one size.
+            value = torch.nn.functional.pad(value, (0, key.shape[-1] - width))
+        output, totals = kernels._scaled_dot_product_flash_attention_for_cpu(
             query, key, value, 0.0, causal, attn_mask=mask, scale=scale
         )
-    if mask is None and query.dtype != torch.float32 and torch.cuda.get_device_capability(query.device) >= (8, 0):
+        return output[..., :width], totals
+    suits_flash = mask is None and query.dtype != torch.float32 and key.shape[-1] == width <= _WIDEST_FLASH_HEAD
+    if suits_flash and torch.cuda.get_device_capability(query.device) >= (8, 0):
         return kernels._scaled_dot_product_flash_attention(query, key, value, 0.0, causal, scale=scale)[:2]
     if mask is not None:
         aligned = torch.nn.functional.pad(mask, (0, -key.shape[2] % _BIAS_ALIGNMENT))[..., : key.shape[2]]

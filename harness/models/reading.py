@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,6 +23,8 @@ class Reading:
     """Whether it attends with `prefix_attention`."""
     room: int = 0
     """The number of tokens for which its cache is made. More may follow."""
+    long_positions: bool = False
+    """Whether the whole text is long enough for longrope's second set of positions, though a first piece is not."""
     cache: Any = None
     length: int = 0
     longest_piece: int = sys.maxsize
@@ -60,7 +62,11 @@ class Reading:
         inputs = {"input_ids": _row(tokens, network), **cache_argument(network, self.cache)}
         if positions is not None:
             inputs |= {"position_ids": _row(positions, network), "attention_mask": self._mask(visible)}
-        with prefix_attention(network) if self.fused else nullcontext(), logits_only_at(network, places):
+        with (
+            prefix_attention(network) if self.fused else nullcontext(),
+            _at_long_positions(network) if self.long_positions else nullcontext(),
+            logits_only_at(network, places),
+        ):
             outputs = network(**inputs)
         if self.cache is None:
             make_shared(outputs[cache_name(network)], self.room)
@@ -88,6 +94,26 @@ class Reading:
 
 def _row(values: np.ndarray, network: Any) -> torch.Tensor:
     return torch.tensor(values[None], dtype=torch.long, device=network.device)
+
+
+def longrope_layers(network: Any) -> list[Any]:
+    return [layer for layer in network.modules() if getattr(layer, "rope_type", None) == "longrope"]
+
+
+@contextmanager
+def _at_long_positions(network: Any) -> Iterator[None]:
+    """A longrope layer chooses by the largest position that it is given. So it gets one more, which is then cut off."""
+
+    def add_far_position(layer: Any, arguments: Any, options: Any) -> tuple[Any, Any]:
+        states, positions = (*arguments, *options.values())
+        far = layer.config.rope_parameters["original_max_position_embeddings"]
+        return (states, torch.nn.functional.pad(positions, (0, 1), value=far)), {}
+
+    with ExitStack() as hooks:
+        for layer in longrope_layers(network):
+            hooks.enter_context(layer.register_forward_pre_hook(add_far_position, with_kwargs=True))
+            hooks.enter_context(layer.register_forward_hook(lambda _, __, waves: tuple(w[:, :-1] for w in waves)))
+        yield
 
 
 @contextmanager

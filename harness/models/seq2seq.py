@@ -4,38 +4,51 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from transformers.modeling_outputs import BaseModelOutput
 
 from harness.models.batching import batches_by_length, padded, padding_mask
+from harness.models.chat import ChatTemplate
 from harness.models.loading import LoadedModel, cache_argument
-from harness.models.requests import Request, Tokens, Turns, as_plain_text
+from harness.models.requests import CUE, Request, Tokens, Turns, as_plain_text
 from qa_corpus.support.errors import InputError
 
 _RELATIVE_POSITIONS = {f"transformers.models.{name}.modeling_{name}" for name in ["t5", "mt5"]}
 
 
 class Seq2SeqModel:
-    chat = None
-
-    def __init__(self, model: LoadedModel) -> None:
+    def __init__(self, model: LoadedModel, chat_template: bool = True) -> None:
         self.model = model
+        self.chat = ChatTemplate(model.tokenizer) if chat_template and model.tokenizer.chat_template else None
         config, generation = model.network.config, model.network.generation_config
-        starts = [generation.decoder_start_token_id, getattr(config, "decoder_start_token_id", None)]
+        starts = [
+            generation.decoder_start_token_id,
+            getattr(config, "decoder_start_token_id", None),
+            getattr(getattr(config, "decoder", None), "bos_token_id", None),
+        ]
         self.start = next((token for token in starts if token is not None), model.tokenizer.pad_token_id)
         # BART opens every output with <s>, and gives little chance to any that does not.
         self._opening = () if generation.forced_bos_token_id is None else (generation.forced_bos_token_id,)
 
     def prompt(self, turns: Turns) -> str:
-        return as_plain_text(turns)
+        """The answer is the decoder's whole output, so in a chat the cue ends the user's turn."""
+        if not self.chat:
+            return as_plain_text(turns)
+        return self.chat.for_reply(
+            [turn | {"content": f"{turn['content']}\n{CUE}"} if turn["role"] == "user" else turn for turn in turns]
+        )
 
     def reply_prompt(self, turns: Turns) -> Tokens:
-        return tuple(self.model.tokenizer.encode(self.prompt(turns), verbose=False))
+        return self._tokens(self.chat.for_reply(turns) if self.chat else as_plain_text(turns))
+
+    def _tokens(self, prompt: str) -> Tokens:
+        return tuple(self.model.tokenizer.encode(prompt, add_special_tokens=not self.chat, verbose=False))
 
     def request(self, turns: Turns, answers: Sequence[str]) -> Request:
         tokenizer = self.model.tokenizer
         continuations = tokenizer(list(answers), add_special_tokens=False)["input_ids"]
         if not all(continuations):
             raise InputError(f"This model's tokenizer gives no tokens for one of {list(answers)}. Correct the option.")
-        return Request(self.reply_prompt(turns), tuple((*self._opening, *tokens) for tokens in continuations))
+        return Request(self._tokens(self.prompt(turns)), tuple((*self._opening, *tokens) for tokens in continuations))
 
     def fits(self, request: Request) -> bool:
         return self.model.within_limit(max(len(request.prompt), *map(len, request.continuations)))
@@ -99,7 +112,7 @@ class Seq2SeqModel:
     def _later_steps(self, first: Any, mask: torch.Tensor, owners: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
         first.cache.batch_select_indices(owners)
         logits = self.model.network(
-            encoder_outputs=(first.encoder_last_hidden_state[owners],),
+            encoder_outputs=BaseModelOutput(last_hidden_state=first.encoder_last_hidden_state[owners]),
             attention_mask=mask[owners],
             decoder_input_ids=targets[:, :-1],
             **cache_argument(self.model.network, first.cache),

@@ -1,5 +1,6 @@
 """Greedy generation, for causal and encoder-decoder models alike."""
 
+import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -24,6 +25,8 @@ _MOST_ROWS = 32
 # Under this many tokens, reading an opening once saves less than an ordinary batch does.
 _FEWEST_SHARED = 256
 
+Enough = Callable[[str], bool]
+
 
 class Written(NamedTuple):
     with_control_tokens: str
@@ -46,9 +49,11 @@ class Writer:
         controls = {token.content for token in tokenizer.added_tokens_decoder.values() if token.special}
         self._controls = re.compile("|".join(map(re.escape, sorted(controls, key=len, reverse=True))))
 
-    def write(self, prompts: Sequence[Sequence[int]], most_tokens: int, one_line: bool) -> Iterator[dict[int, Written]]:
-        """By the prompt's index, as they are ready. Each ends with an end token or, if `one_line`, its first line."""
-        new_draft = partial(Draft, partial(self._has_ended, one_line), most_tokens)
+    def write(
+        self, prompts: Sequence[Sequence[int]], most_tokens: int, is_enough: Enough | None = None
+    ) -> Iterator[dict[int, Written]]:
+        """By the prompt's index, as they are ready. Each ends with an end token or once its whole lines are enough."""
+        new_draft = partial(Draft, partial(self._has_ended, is_enough), most_tokens)
         for drafts in self._drafts(prompts, new_draft):
             yield {index: self._written(draft, len(prompts[index])) for index, draft in drafts.items()}
 
@@ -57,15 +62,21 @@ class Writer:
 
     def _drafts(self, prompts: Sequence[Sequence[int]], new_draft: Callable[[], Draft]) -> Iterator[dict[int, Draft]]:
         waiting = dict(enumerate(prompts))
-        if isinstance(reader := self._language_model, CausalModel) and reader.path != "plain":
+        most_tokens, batched_length = new_draft().most_tokens, math.inf
+        if isinstance(reader := self._language_model, CausalModel):
+            batched_length = reader.vouched_length
             for group in by_opening(prompts):
-                if len(group.opening) >= (_FEWEST_SHARED if len(group.endings) > 1 else LONG_OPENING):
-                    yield from self._after_opening(reader, group, new_draft)
+                ways = {reader.way_to_read(len(prompts[index]), most_tokens) for index in group.endings}
+                is_worth_it = len(group.opening) >= (_FEWEST_SHARED if len(group.endings) > 1 else LONG_OPENING)
+                if is_worth_it and ways in ({"shared"}, {"long"}):
+                    yield from self._after_opening(reader, group, new_draft, long_positions="long" in ways)
                     waiting = {index: prompt for index, prompt in waiting.items() if index not in group.endings}
 
         def next_batch() -> dict[int, Draft]:
             # Each new token is one pass over the weights, however many rows share it, so batches are wider than usual.
-            batch = next(batches_by_length(list(map(len, waiting.values())), 4 * self._model.batch_tokens))
+            lengths = list(map(len, waiting.values()))
+            budget = 4 * self._model.batch_tokens if max(lengths) <= batched_length else 1
+            batch = next(batches_by_length(lengths, budget))
             drafts = {index: new_draft() for index in map(list(waiting).__getitem__, batch[:_MOST_ROWS])}
             self._write_batch([tuple(waiting[index]) for index in drafts], list(drafts.values()))
             return drafts
@@ -75,12 +86,12 @@ class Writer:
             waiting = {index: prompt for index, prompt in waiting.items() if index not in drafts}
 
     def _after_opening(
-        self, reader: CausalModel, group: Sharing, new_draft: Callable[[], Draft]
+        self, reader: CausalModel, group: Sharing, new_draft: Callable[[], Draft], long_positions: bool
     ) -> Iterator[dict[int, Draft]]:
         write, most_rows = (write_together, _MOST_ROWS) if reader.path == "packed" else (write_in_turn, 1)
         waiting, first_tokens = list(group.endings), self._model.batch_tokens
         room = len(group.opening) + sum(sorted(map(len, group.endings.values()))[-most_rows:]) + first_tokens
-        book = Reading(self._model, reader.fused, room)
+        book = Reading(self._model, reader.fused, room, long_positions)
         with torch.inference_mode():
             book.read(group.opening)
 
@@ -124,16 +135,17 @@ class Writer:
         text = self._model.tokenizer.decode(draft.tokens)
         return Written(text, prompt_tokens, len(draft.tokens), draft.log_probability, draft.finished)
 
-    def _has_ended(self, one_line: bool, tokens: list[int]) -> bool:
-        return tokens[-1] in self._ends or (one_line and self._has_whole_line(tokens))
+    def _has_ended(self, is_enough: Enough | None, tokens: list[int]) -> bool:
+        return tokens[-1] in self._ends or bool(is_enough and is_enough(self._whole_lines(tokens)))
 
-    def _has_whole_line(self, tokens: list[int]) -> bool:
+    def _whole_lines(self, tokens: list[int]) -> str:
         _, text = split_thought(self._model.tokenizer.decode(tokens))
-        return "\n" in self.without_control_tokens(text).lstrip()
+        return self.without_control_tokens(text).rpartition("\n")[0].strip()
 
     def _inputs(self, prompts: list[Tokens], filler: int, device: torch.device) -> dict[str, Any]:
-        if not self.continues_prompt:
-            return {"input_ids": padded(prompts, device, filler), "attention_mask": padding_mask(prompts, device)}
+        if isinstance(reader := self._language_model, Seq2SeqModel):
+            inputs = {"input_ids": padded(prompts, device, filler), "attention_mask": padding_mask(prompts, device)}
+            return inputs | {"decoder_start_token_id": reader.start}
         # Padded on the left, so that every answer follows its prompt.
         ids = padded([prompt[::-1] for prompt in prompts], device, filler)
         return {"input_ids": ids.flip(1), "attention_mask": padding_mask(prompts, device).flip(1)}

@@ -15,7 +15,7 @@ from qa_corpus.building.description import as_flags
 from qa_corpus.support.intervals import interval_notes
 
 UNTRAINED = "The model's head is untrained, so its scores are noise. Fine-tune it first with `sparknotes-qa train`."
-_TOKEN_COUNTS = ("prompt_tokens", "completion_tokens", "cached_tokens", "reasoning_tokens")
+_TOKEN_COUNTS = ("prompt_tokens", "completion_tokens", "cached_tokens", "cache_write_tokens", "reasoning_tokens")
 _OVERFLOW_NOTES = {
     "retrieve": "kept the context's best passages (--overflow retrieve)",
     "truncate": "kept the context's beginning (--overflow truncate)",

@@ -46,7 +46,7 @@ _PASSED_OVER = re.compile(r"[\s.):]*(?:he|she|it|they|this|that) (?:only|merely|
 _CLAUSE_START = re.compile(r"[.!?](?<!e\.g\.) |[\n;]|\b(?:but|so|therefore|thus|hence|second thoughts?)\b", re.I)
 _PLACEHOLDER = re.compile(r"[\s(]*(?:X|(?i:letter|your answer))\b")
 _UNDECIDED = re.compile(r" ?(?:either|both|none|unclear|unknown|ambiguous|maybe|perhaps|possibly)\b", re.IGNORECASE)
-_CHANGE = re.compile(
+CHANGE_OF_MIND = re.compile(
     r"(?:^|[.!?,;:(–—-] ?|\bbut )(?:(?:(?:no )?wait|actually|on reflection|on second thoughts?|correction|I meant?"
     r"|scratch that|just kidding|oops|sorry|my mistake)\b|(?<!: )(?:no|hmm)[,.!]"
     r"|(?:that|this)(?: is|['’]s| was) (?:wrong|incorrect|not (?:right|what)))"
@@ -98,12 +98,6 @@ def chosen_in(text: str, options: Sequence[str]) -> int | None:
     return last.option if _overrules(statements, text) else UNCLEAR
 
 
-def labelled_option(value: str, options: Sequence[str]) -> int | None:
-    """What follows "ANSWER:", read alone."""
-    named = OptionNames(options).chosen(plain(value))
-    return named.option if named else None
-
-
 def _overrules(statements: list[_Statement], text: str) -> bool:
     """A last label stands. Anything less must agree with what came before it, or say that the mind has changed."""
     *earlier, last = statements
@@ -115,12 +109,12 @@ def _overrules(statements: list[_Statement], text: str) -> bool:
         return True
     if text[last.start] == MARK and text[rivals[-1].start] != MARK:
         return True
-    return bool(_CHANGE.search(text, rivals[-1].end, since[0].end))
+    return bool(CHANGE_OF_MIND.search(text, rivals[-1].end, since[0].end))
 
 
 def _is_withdrawn(last: _Statement, text: str, names: OptionNames) -> bool:
     after = text[last.end :]
-    if _CHANGE.search(after) or _GIVING_UP.search(after):
+    if CHANGE_OF_MIND.search(after) or _GIVING_UP.search(after):
         return True
     if last.form is _Form.LINE and _PASSED_OVER.match(after):
         return True

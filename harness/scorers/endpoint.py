@@ -3,14 +3,15 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from harness.models import requests
 from harness.models.endpoint import Client, Connection
-from harness.models.prompt_cache import needs_mark, with_mark
+from harness.models.prompt_cache import PromptCache
 from harness.models.token_estimates import prompt_tokens, text_tokens
 from harness.outputs import Capabilities, Reply, Scored, unanswered_cause
 from harness.questions import Question
+from harness.scorers.numbered_answers import answers_schema
 from harness.scorers.protocol import CHARACTERS_PER_TOKEN, Fit, Scorer
 from harness.scorers.replies import scored_reply
 from harness.scorers.stops import Budget, FirstReplies
@@ -34,6 +35,8 @@ class ServerScorer(Scorer):
     """Sets the pace and the order. A subclass says what is sent, and how the reply is read."""
 
     prompts: Prompts
+    pays_to_cache = False
+    """Whether the server charges for writing a shared context to its cache."""
 
     def __init__(self, client: Connection, settings: ScoringSettings) -> None:
         self._client, self.settings, self.max_length = client, settings, settings.max_length
@@ -153,7 +156,17 @@ class EndpointScorer(ServerScorer):
 
     def __init__(self, model: str, settings: ScoringSettings) -> None:
         super().__init__(Client(model, settings), settings)
-        self._marks_cache = needs_mark(model, settings.endpoint or "")
+        self._cache = PromptCache(model, settings)
+        self.pays_to_cache = self._cache.is_marked
+        self._schemas: dict[str, dict[str, Any]] = {}
+
+    def stream(self, contexts: Sequence[list[Question]], fit: Fit) -> Iterator[dict[str, Scored]]:
+        # A provider caches the schema with the prompt's beginning, so a context's requests all have the same one.
+        for questions in contexts:
+            if several := [each for each in self.bundled(questions) if isinstance(each, Numbered)]:
+                schema = answers_schema(max(len(each.questions) for each in several), questions)
+                self._schemas |= {each.id: schema for each in several}
+        return super().stream(contexts, fit)
 
     def fits(self, question: Question) -> bool:
         if self.max_length is None:
@@ -165,9 +178,14 @@ class EndpointScorer(ServerScorer):
         return Request(question, turns, truncated, prompt_tokens(turns, question.context))
 
     def _send(self, request: Request, *, shares_context: bool) -> Reply:
-        # Writing to a cache costs more than a plain prompt, so a context that is read once is not marked.
-        marked = self._marks_cache and shares_context
-        reply = self._client.ask(with_mark(request.turns, request.question.context) if marked else request.turns)
+        context = request.question.context
+        messages, extras = self._cache.prepared(request.turns, context if shares_context else "")
+        if schema := self._schemas.get(request.question.id):
+            extras["response_format"] = schema
+        is_expected = self._cache.should_hold(context)
+        reply = self._client.ask(messages, **extras)
+        if shares_context:
+            self._cache.check(context, reply, is_expected)
         if reply.get("prompt_tokens") or reply.get("refused"):
             return reply
         return reply | {"estimated_tokens": request.tokens + text_tokens(reply["text"] + reply.get("reasoning", ""))}
@@ -181,7 +199,11 @@ class EndpointScorer(ServerScorer):
             return {asked.id: scored_reply(reply, asked, truncated)}
         uncounted = {name: value for name, value in reply.items() if not name.endswith("_tokens")}
         return {
-            question.id: scored_reply((reply if number == 1 else uncounted) | {"number": number}, question, truncated)
+            question.id: scored_reply(
+                (reply if number == 1 else uncounted) | {"number": number, "questions_asked": len(asked.questions)},
+                question,
+                truncated,
+            )
             for number, question in enumerate(asked.questions, 1)
         }
 

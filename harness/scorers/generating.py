@@ -12,8 +12,9 @@ from harness.outputs import Capabilities, Reply, Scored, unanswered_cause
 from harness.questions import Question
 from harness.scorers.prompting import LikelihoodScorer
 from harness.scorers.protocol import Fit
-from harness.scorers.readers import TextAnswer, written_answer
+from harness.scorers.readers import TextAnswer
 from harness.scorers.replies import scored_reply
+from harness.scorers.written_answers import has_answer, written_answer
 from harness.settings import ScoringSettings
 from harness.tasks.prompts import Style
 from qa_corpus.checkpoints import Checkpoint
@@ -86,10 +87,13 @@ class GeneratingScorer(LikelihoodScorer):
         choices = [index for index, question in enumerate(questions) if question.options]
         others = [index for index, question in enumerate(questions) if not question.options]
         # Without a chat template, a model goes on from its answer's line to a question of its own.
-        kinds = [(choices, self.reply_tokens, not self.language_model.chat), (others, self._words_tokens, True)]
+        kinds = [
+            (choices, self.reply_tokens, None if self.language_model.chat else bool),
+            (others, self._words_tokens, has_answer),
+        ]
         try:
-            for indexes, most_tokens, one_line in filter(itemgetter(0), kinds):
-                for ready in self._writer.write([self._prompt(questions[at]) for at in indexes], most_tokens, one_line):
+            for indexes, most_tokens, enough in filter(itemgetter(0), kinds):
+                for ready in self._writer.write([self._prompt(questions[at]) for at in indexes], most_tokens, enough):
                     yield {indexes[at]: self._read(written, questions[indexes[at]]) for at, written in ready.items()}
         except (RuntimeError, MemoryError) as error:
             if not is_out_of_memory(error):

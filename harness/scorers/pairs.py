@@ -1,5 +1,6 @@
 """Scorers that read the context and one option as a pair: multiple-choice heads, rerankers and NLI heads."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
@@ -40,9 +41,12 @@ def _claims(question: str, options: tuple[str, ...], form: str | None) -> list[s
 class PairEncoder:
     """The one place where a question becomes an encoder's inputs."""
 
-    def __init__(self, tokenizer: Any, context_first: bool = True, form: str | None = None) -> None:
+    def __init__(
+        self, tokenizer: Any, context_first: bool = True, form: str | None = None, padding_id: int | None = None
+    ) -> None:
         self._tokenizer, self._context_first, self._form = tokenizer, context_first, form
         self._plain = PlainText(tokenizer)
+        self._padding_id = (tokenizer.pad_token_id or 0) if padding_id is None else padding_id
 
     def encode(self, question: Question) -> list[Encoding]:
         claims = list(map(self._plain, _claims(question.text, question.options, self._form)))
@@ -51,7 +55,7 @@ class PairEncoder:
         return [{name: rows[index] for name, rows in batch.items()} for index in range(len(claims))]
 
     def collate(self, encodings: Sequence[Encoding], device: torch.device) -> dict[str, torch.Tensor]:
-        fillers = {"input_ids": self._tokenizer.pad_token_id or 0}
+        fillers = {"input_ids": self._padding_id}
         return {name: padded([each[name] for each in encodings], device, fillers.get(name, 0)) for name in encodings[0]}
 
 
@@ -61,7 +65,8 @@ class PairScorer(Scorer):
     def __init__(self, model: LoadedModel, head: _Head, form: str | None = None, context_first: bool = True) -> None:
         self.model, self._head = model, head
         self.max_length, self.untrained = model.max_length, model.untrained
-        self.encoder = PairEncoder(model.tokenizer, context_first, form)
+        self._padding_id = _padding_id(model.network.config)
+        self.encoder = PairEncoder(model.tokenizer, context_first, form, self._padding_id)
 
     def fits(self, question: Question) -> bool:
         if self.model.has_too_many_words(question.context):
@@ -77,11 +82,19 @@ class PairScorer(Scorer):
     def _score_pairs(self, pairs: list[Encoding]) -> torch.Tensor:
         scores = torch.zeros(len(pairs))
         # A decoder with no padding token cannot tell where a padded row ends.
-        budget = self.model.batch_tokens if self.model.network.config.pad_token_id is not None else 1
+        budget = self.model.batch_tokens if self._padding_id is not None else 1
         for batch in batches_by_length([len(pair["input_ids"]) for pair in pairs], budget):
             inputs = self.encoder.collate([pairs[index] for index in batch], self.model.network.device)
             scores[batch] = self._head(self.model.network, inputs).float().cpu()
         return scores
+
+
+def _padding_id(config: Any) -> int | None:
+    """The id by which a decoder's head finds a row's last token. The tokenizer's may be another. None if in doubt."""
+    text = config.get_text_config()
+    padding = getattr(text, "pad_token_id", None)
+    agrees = getattr(config, "pad_token_id", None) in (None, padding)
+    return padding if agrees and padding is not None and 0 <= padding < getattr(text, "vocab_size", math.inf) else None
 
 
 def choice_scorer(checkpoint: Checkpoint, settings: ScoringSettings) -> PairScorer:

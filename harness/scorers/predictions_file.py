@@ -4,8 +4,8 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
@@ -17,19 +17,24 @@ from harness.scorers.protocol import Fit, Scorer
 from harness.tasks.controls import control_id, controls_of
 from harness.tasks.protocol import UNANSWERED
 from harness.tasks.ties import drawn_choice, leaders
-from qa_corpus.english.text import comparable, plain_words
+from qa_corpus.english.text import plain_words
+from qa_corpus.sources.files import refuse_repeated_keys
+from qa_corpus.sources.passages import option_named
 from qa_corpus.sources.source_file import DELIMITED, SourceFile
-from qa_corpus.sources.table_rows import Layout, Row, object_row, read_rows
+from qa_corpus.sources.table_rows import UNNAMED, Layout, Row, object_row, read_rows
 from qa_corpus.sources.workbooks import WORKBOOKS
 from qa_corpus.support.errors import InputError
 
 _LAYOUT = Layout(
-    {"id": ["questionid", "qid"], "prediction": ["answer", "pred", "choice"], "scores": [], "controls": []},
+    {"id": ["questionid", "qid"], "prediction": ["pred", "choice"], "answer": [], "scores": [], "controls": []},
     required="id",
     example="id, prediction",
 )
-_INTEGER = re.compile(r"-?\d{1,6}(?:[.,]0+)?")
+_NUMBER = re.compile(r"[-+]?(?:\d{1,20}(?:\.\d*|,0{1,2})?|\.\d+)(?:e[-+]?\d{1,3})?", re.IGNORECASE)
 _MOST_NAMED = 10
+
+_Reading = Callable[[float, tuple[str, ...]], int | None]
+"""Gives the option that a number stands for."""
 
 
 class PredictionsScorer(Scorer):
@@ -47,48 +52,117 @@ class PredictionsScorer(Scorer):
                 self._rows[control_id(question, name)] = _control_row(self._rows[question.id], name)
                 self._original[control_id(question, name)] = question
         # "2" may be an index or an option's text, and "A" a letter or a text. The file as a whole tells which.
-        given = [answer.strip() for row in rows if isinstance(answer := row.cells.get("prediction"), str)]
-        self._has_texts = any(len(answer) > 1 and not _INTEGER.fullmatch(answer) for answer in given)
+        answers = [row.cells.get("prediction") for row in rows]
+        self._has_texts = any(map(_is_text, answers))
+        self._all_numbers = {number for answer in answers if (number := _number(answer)) is not None} - {UNANSWERED}
+        numbered = [
+            (number, question)
+            for question in asked
+            if question.options
+            and (number := _number(self._rows[question.id].cells.get("prediction"))) in self._all_numbers
+        ]
+        self._reading = self._reading_of(numbered)
+        self.notes = self._doubts(numbered) + self._unused_scores(asked)
 
     def stream(self, contexts: Sequence[list[Question]], fit: Fit) -> Iterator[dict[str, Scored]]:
         yield {question.id: self._scored(question) for questions in contexts for question in questions}
 
+    def _reading_of(self, numbered: list[tuple[float, Question]]) -> _Reading:
+        """A number is an index, unless the file gives its other answers as text, or only the texts fit."""
+        is_text = [_by_text(number, question.options) is not None for number, question in numbered]
+        if self._has_texts:
+            return _by_text if any(is_text) else _from_zero
+        return _by_text if all(is_text) and not _fits(_from_zero, numbered) else _from_zero
+
+    def _doubts(self, numbered: list[tuple[float, Question]]) -> list[str]:
+        """A note, if the numbers could all mean something else and no scores bear them out."""
+        if self._has_texts or not _fits(self._reading, numbered) or all(self._graded(each) for _, each in numbered):
+            return []
+        others = [
+            meaning
+            for reading, meaning in _MEANINGS.items()
+            if _fits(reading, numbered)
+            and not (reading is _from_one and 0 in self._all_numbers)
+            and any(reading(number, each.options) != self._reading(number, each.options) for number, each in numbered)
+        ]
+        if not others:
+            return []
+        return [
+            f"The file's numbers are read as {_MEANINGS[self._reading]}, but may be {' or '.join(others)}. "
+            "If they are, give the options' letters instead."
+        ]
+
+    def _unused_scores(self, asked: Sequence[Question]) -> list[str]:
+        unused = [
+            row.place
+            for question in asked
+            if question.options
+            and (row := self._rows[question.id])
+            and _has_several_scores(row)
+            and self._choice(question) not in (None, UNANSWERED)
+            and not self._graded(question)
+        ]
+        if not unused:
+            return []
+        return [
+            f"{len(unused)} of {len(asked)} predictions are scored without their scores, which favour another option "
+            f"or are not a number for each option. The first is in {unused[0].position}."
+        ]
+
     def _scored(self, shown: Question) -> Scored:
-        row, question = self._rows[shown.id], self._original.get(shown.id, shown)
-        try:
-            scored = self._of_cells(row.cells, question)
-        except ValueError as fault:
-            raise InputError(f"{row.place}: the answer to question {question.id} is {fault}.") from None
+        question = self._original.get(shown.id, shown)
+        with self._naming_row(shown):
+            scored = self._answer(shown, question)
         if question.options == shown.options:
             return scored
         return scored._replace(scores=[scored.scores[question.options.index(option)] for option in shown.options])
 
-    def _of_cells(self, cells: Mapping[str, Any], question: Question) -> Scored:
-        answer, scores = cells.get("prediction"), _from_json(cells.get("scores"))
+    @contextmanager
+    def _naming_row(self, shown: Question) -> Iterator[None]:
+        try:
+            yield
+        except InputError:
+            raise
+        except ValueError as fault:
+            place, question = self._rows[shown.id].place, self._original.get(shown.id, shown)
+            raise InputError(f"{place}: the answer to question {question.id} is {fault}.") from None
+
+    def _answer(self, shown: Question, question: Question) -> Scored:
+        cells = self._rows[shown.id].cells
+        answer, scores = cells.get("prediction"), _listed(cells.get("scores"))
         if not question.options:
             return scored_answer(str(answer) if isinstance(answer, int | float) else answer or "", question)
-        index = self._index(answer, question.options)
+        index = self._choice(shown)
         if index is None and scores:
             return scored_answer(scores, question)
         if index in (None, UNANSWERED):
             return Scored([0.0] * len(question.options), False, declined=True)
-        with suppress(ValueError):  # The prediction stands. Scores beside it rank the other options, if they agree.
-            if (
-                isinstance(scores, list)
-                and isinstance(index, int)
-                and index in leaders((graded := scored_answer(scores, question)).scores)
-            ):
-                return _with_winner(graded, index, question)
-        return scored_answer(index, question)
+        graded = self._graded(shown)
+        return _with_winner(graded, index, question) if graded else scored_answer(index, question)
 
-    def _index(self, answer: Any, options: tuple[str, ...]) -> Any:
-        if not isinstance(answer, str):
-            return int(answer) if isinstance(answer, float) and answer.is_integer() else answer
-        answer, texts = answer.strip(), list(map(comparable, options))
-        if self._has_texts and comparable(answer) in texts:
-            return texts.index(comparable(answer))
-        if _INTEGER.fullmatch(answer):
-            return int(re.split("[.,]", answer)[0])
+    def _graded(self, shown: Question) -> Scored | None:
+        """The prediction stands. Scores beside it rank the other options, if they agree with it."""
+        scores, index = _listed(self._rows[shown.id].cells.get("scores")), self._choice(shown)
+        with suppress(ValueError):
+            if isinstance(scores, list) and index in leaders((graded := scored_answer(scores, shown)).scores):
+                return graded
+        return None
+
+    def _choice(self, shown: Question) -> Any:
+        """An index, a list of scores or None. A control's number is always an index."""
+        answer, question = self._rows[shown.id].cells.get("prediction"), self._original.get(shown.id, shown)
+        with self._naming_row(shown):
+            if (number := _number(answer)) is not None:
+                return _numbered_option(
+                    number, question.options, _from_zero if question is not shown else self._reading
+                )
+            if isinstance(answer, str):
+                return self._named_option(answer.strip(), question.options)
+        return _listed(answer)
+
+    def _named_option(self, answer: str, options: tuple[str, ...]) -> Any:
+        if self._has_texts and (index := option_named(answer, options)) is not None:
+            return index
         letters = list(ascii_uppercase[: len(options)])
         if (letter := "".join(plain_words(answer)).upper()) in letters:
             return letters.index(letter)
@@ -96,7 +170,72 @@ class PredictionsScorer(Scorer):
             raise ValueError(
                 f"{answer[:80]!r}, which is no option's index, letter or text. Correct it, or leave it empty"
             )
-        return _from_json(answer)
+        return _listed(answer)
+
+
+def _number(cell: Any) -> float | None:
+    """As JSON, a spreadsheet or numpy.savetxt writes it."""
+    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text := str(cell).strip()) else None
+
+
+def _is_text(answer: Any) -> bool:
+    if not isinstance(answer, str) or _number(answer) is not None or isinstance(_listed(answer), list):
+        return False
+    return len("".join(plain_words(answer))) > 1 or (bool(answer.strip()) and not re.search("[A-Za-z]", answer))
+
+
+def _has_several_scores(row: Row) -> bool:
+    """A run on entailment pairs stores one score for each, which ranks no options."""
+    scores = _listed(row.cells.get("scores"))
+    return isinstance(scores, list) and len(scores) > 1
+
+
+def _from_zero(number: float, options: tuple[str, ...]) -> int | None:
+    return int(number) if number in range(len(options)) else None
+
+
+def _from_one(number: float, options: tuple[str, ...]) -> int | None:
+    return _from_zero(number - 1, options)
+
+
+def _by_text(number: float, options: tuple[str, ...]) -> int | None:
+    return next((index for index, option in enumerate(options) if _number(option) == number), None)
+
+
+_MEANINGS: dict[_Reading, str] = {
+    _from_zero: "indexes that count from 0",
+    _by_text: "the options' text",
+    _from_one: "places that count from 1",
+}
+
+
+def _fits(reading: _Reading, numbered: list[tuple[float, Question]]) -> bool:
+    return all(reading(number, question.options) is not None for number, question in numbered)
+
+
+def _numbered_option(number: float, options: tuple[str, ...], reading: _Reading) -> int:
+    if (index := reading(number, options)) is not None:
+        return index
+    if number == UNANSWERED:
+        return UNANSWERED
+    if reading is _by_text:
+        raise ValueError(
+            f"{number:g}, which is no option's text, as the other answers are. Correct it, or leave it empty"
+        )
+    raise ValueError(
+        f"the index {number:g}, which is out of range. Give an index from 0 to {len(options) - 1}, or the option's "
+        "letter. If your numbers count from 1, subtract 1 from each"
+    )
+
+
+def _listed(cell: Any) -> Any:
+    """A list of scores may be JSON or as NumPy prints it, with no commas, and its numbers may be text."""
+    cell = _from_json(cell)
+    if isinstance(cell, str) and (inside := re.fullmatch(r"\s*\[(.*)\]\s*", cell, re.DOTALL)):
+        cell = inside[1].replace(",", " ").split()
+    if not isinstance(cell, list):
+        return cell
+    return [_number(each) if isinstance(each, str) and _number(each) is not None else each for each in cell]
 
 
 def _with_winner(scored: Scored, index: int, question: Question) -> Scored:
@@ -120,9 +259,12 @@ def _read(path: Path) -> list[Row]:
     if file.suffix in DELIMITED + WORKBOOKS:
         rows = read_rows(path, _LAYOUT)
     elif len(file.records) == 1 and file.first_record and "id" not in map(_LAYOUT.standard_name, file.first_record):
+        if file.suffix != ".parquet":
+            refuse_repeated_keys(file.text, path)
         rows = [Row({"id": key, "prediction": each}, file.at(f"id {key}")) for key, each in file.first_record.items()]
     else:
         rows = [object_row(value, place, _LAYOUT) for value, place in file.records]
+    rows = _with_answers_as_predictions(rows)
     faulty = [row.place for row in rows if "id" not in row.cells or not row.cells.keys() & {"prediction", "scores"}]
     if faulty or not rows:
         raise InputError(
@@ -130,6 +272,22 @@ def _read(path: Path) -> list[Row]:
             'Use a CSV with the columns id and prediction, or JSONL such as {"id": "...", "prediction": 2}.'
         )
     return rows
+
+
+def _with_answers_as_predictions(rows: list[Row]) -> list[Row]:
+    """A column named `answer` is often the key, so it is scored only where the file holds nothing else."""
+    answered = [row for row in rows if "answer" in row.cells]
+    if not answered or any(row.cells.keys() & {"prediction", "scores"} for row in rows):
+        return rows
+    if others := list(dict.fromkeys(name for row in rows for name in row.extra if not UNNAMED.fullmatch(name))):
+        raise InputError(
+            f"{answered[0].place}: which column holds the predictions? 'answer' may be the answer key, and the file "
+            f"also has {', '.join(map(repr, others[:_MOST_NAMED]))}. Rename the one to score to 'prediction'."
+        )
+    return [
+        Row({"prediction" if name == "answer" else name: cell for name, cell in row.cells.items()}, row.place)
+        for row in rows
+    ]
 
 
 def _check_ids(path: Path, given: list[str], asked: list[str], in_split: Collection[str]) -> None:

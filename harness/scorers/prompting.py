@@ -70,7 +70,7 @@ class NormalisedLikelihoodScorer(LikelihoodScorer):
 def _load(checkpoint: Checkpoint, settings: ScoringSettings) -> CausalModel | Seq2SeqModel:
     config = checkpoint.config()
     if config.is_encoder_decoder:
-        return Seq2SeqModel(load_model(AutoModelForSeq2SeqLM, checkpoint, settings))
+        return Seq2SeqModel(load_model(AutoModelForSeq2SeqLM, checkpoint, settings), settings.chat_template)
     if is_causal(config):
-        return CausalModel(load_model(causal_class(config), checkpoint, settings), settings.chat_template)
+        return CausalModel(load_model(causal_class(config, checkpoint), checkpoint, settings), settings.chat_template)
     raise InputError(f"{checkpoint.name} does not generate text, so it cannot be prompted. Leave out --scorer.")

@@ -3,10 +3,7 @@
 from collections.abc import Sequence
 
 from harness.questions import Question
-from qa_corpus.english.answers import normal_words
 from qa_corpus.support.errors import InputError
-
-_DECLINES = [["unanswerable"], ["no", "answer"]]
 
 
 class TextAnswer(list[float]):
@@ -20,12 +17,6 @@ class TextAnswer(list[float]):
 def best_answer(rows: Sequence[TextAnswer]) -> TextAnswer:
     """Of one question's windows. Most hold no evidence, so any answer goes before none."""
     return max(rows, key=lambda row: (bool(row.text), row[0]))
-
-
-def written_answer(reply: str) -> str:
-    """Its first line, or nothing if that declines to answer."""
-    line = reply.lstrip().partition("\n")[0].strip()
-    return "" if normal_words(line) in _DECLINES else line
 
 
 def require_no_options(questions: Sequence[Question]) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from harness.models.causal import CausalInputs
 from harness.models.completions import CompletionsClient
-from harness.models.loading import PlainText, load_tokenizer
+from harness.models.loading import PlainText, declared_positions, load_tokenizer
 from harness.outputs import Capabilities, Reply, Scored
 from harness.questions import Question
 from harness.scorers.endpoint import Request, ServerScorer
@@ -43,8 +43,8 @@ class ServedScorer(ServerScorer):
         self._inputs, self._plain = CausalInputs(tokenizer, settings.chat_template), PlainText(tokenizer)
         self._style = Style.LETTER if scorer == "letters" else Style.OPTION_TEXT
         self.tokenizer, self._per_character = tokenizer, scorer == "likelihood-norm"
-        positions = getattr(config.get_text_config(), "max_position_embeddings", None) or 0
-        self.max_length = settings.max_length or (positions - _SPARE_POSITIONS if positions > 0 else None)
+        positions = declared_positions(config)
+        self.max_length = settings.max_length or (positions - _SPARE_POSITIONS if positions else None)
 
     def fits(self, question: Question) -> bool:
         encoded = self.request(question).encoded

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from harness.outputs import Reply, Scored, unanswered_cause
 from harness.questions import Example
 from harness.tasks.thought import parted
+from qa_corpus.english.answers import Words, normal_words, squad_words
 from qa_corpus.sources.passages import WITHHELD
 
 UNANSWERED = -1
@@ -25,11 +26,13 @@ class StoredReply(BaseModel):
     refused: bool = False
     server_truncated: bool = False
     number: int | None = None
+    questions_asked: int | None = None
     requests: int | None = None
     """Those that a server's scores took. Such a reply has only counts."""
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
     reasoning_tokens: int | None = None
     cause: str | None = None
     """Why it has no answer."""
@@ -62,6 +65,8 @@ class Prediction(StoredReply, _Answer, extra="allow"):
     rank: int | None = None
     drawn: bool = False
     """The best score was shared, and a draw chose this answer, or this pair among its question's pairs."""
+    squad_rule: bool = True
+    """An answer in words is compared by SQuAD's rule, as all were in the runs that lack this field."""
     answer_coverage: float = 1.0
     evidence_place: float | None = None
     """The middle of the question's evidence or chapters, from 0 at the book's start to 1 at its end."""
@@ -74,6 +79,10 @@ class Prediction(StoredReply, _Answer, extra="allow"):
     @property
     def references(self) -> list[str]:
         return self.label if isinstance(self.label, list) else []
+
+    @property
+    def words(self) -> Words:
+        return squad_words if self.squad_rule else normal_words
 
 
 def with_keys(predictions: Iterable[Prediction]) -> list[Prediction]:

@@ -23,10 +23,15 @@ class Task(ABC):
     compared_by: ClassVar[str] = "accuracy"
     """The metric that is the mean of `credit`."""
 
+    changed_in: ClassVar[int] = 0
+    """The last scoring version that changed this task alone, and so left the runs of the others valid."""
+
     in_words: ClassVar[bool] = False
     holds_pairs: ClassVar[bool] = False
     draws_ties: bool = True
     """False only to score again what an earlier release scored."""
+    squad_rule_for_all: bool = False
+    """True only to verify what an earlier release submitted."""
     examples: list[Example]
     validation: Sequence[Example] = ()
     n_in_split: int

@@ -150,6 +150,9 @@ def open_examples(rows: Rows) -> list[Example]:
         # Questions on one text share one copy of it.
         question = Question(row["id"], contexts.setdefault(row["context"], row["context"]), row["question"], ())
         _add_example(examples, question, row | {"label": 0}, place, answers)
+        # Only SQuAD's files give a build's rows their own ids or their answers' offsets.
+        if ("answer_starts" in row and row.get("source_id")) or any(each.start is not None for each in answers):
+            examples[question.id] = replace(examples[question.id], from_squad=True)
     return list(examples.values())
 
 

@@ -1,4 +1,4 @@
-"""Answers in words, measured as SQuAD measures them. A reply that scores too low counts as "no answer"."""
+"""Answers in words, measured by exact match and F1. A reply that scores too low counts as "no answer"."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -14,10 +14,12 @@ from harness.tasks.breakdown import kinds_of, mean_metric
 from harness.tasks.predictions import Prediction, prediction_of
 from harness.tasks.protocol import UNANSWERED, Task, in_validation, tuning_rows
 from harness.tasks.rows import Rows, open_examples, sample_over_works, without_context
-from qa_corpus.english.answers import exact_match, is_answerable, word_f1
+from qa_corpus.english.answers import Words, exact_match, is_answerable, word_f1
 from qa_corpus.support.errors import InputError
 
 UNANSWERABLE = "unanswerable"
+OWN_RULE_SINCE = 4
+"""Before this scoring version, every answer was compared by SQuAD's rule."""
 
 
 class TextTask(Task):
@@ -25,6 +27,7 @@ class TextTask(Task):
     required_columns: ClassVar = {"answers"}
     headline = compared_by = "f1"
     in_words = True
+    changed_in = OWN_RULE_SINCE
 
     def __init__(self, rows: Rows, limit: int | None, settings: ScoringSettings) -> None:
         if settings.control_names:
@@ -57,9 +60,10 @@ class TextTask(Task):
 
     def outcome(self, scored: Mapping[str, Scored]) -> tuple[list[Prediction], dict[str, Any]]:
         threshold, origin = self._threshold(scored)
+        examples = [replace(each, from_squad=True) if self.squad_rule_for_all else each for each in self.examples]
         predictions = [
             text_prediction(each, scored[each.question.id], threshold, **self._kinds[each.question.id])
-            for each in self.examples
+            for each in examples
         ]
         return predictions, {"threshold": threshold, "threshold_from": origin}
 
@@ -71,7 +75,7 @@ class TextTask(Task):
         if len({is_answerable(example.references) for example in self.validation}) < 2:
             return 0.0, "the default"
         replies = [scored[in_validation(example.question).id] for example in self.validation]
-        return best_threshold(replies, [example.references for example in self.validation]), "validation"
+        return best_threshold(replies, self.validation), "validation"
 
     @staticmethod
     def credit(prediction: Prediction) -> float:
@@ -79,11 +83,9 @@ class TextTask(Task):
 
     @staticmethod
     def metrics(predictions: Sequence[Prediction]) -> dict[str, Any]:
-        answerable = [each for each in predictions if is_answerable(each.references)]
-        unanswerable = [each for each in predictions if not is_answerable(each.references)]
-        declined = [
-            each.prediction != UNANSWERED and not is_answerable([str(each.prediction)]) for each in unanswerable
-        ]
+        answerable = [each for each in predictions if is_answerable(each.references, each.words)]
+        unanswerable = [each for each in predictions if not is_answerable(each.references, each.words)]
+        declined = [each.prediction != UNANSWERED and not each.words(str(each.prediction)) for each in unanswerable]
         return {
             **_figures(predictions),
             **_figures(answerable, "answerable_"),
@@ -99,15 +101,19 @@ def with_leave_to_decline(question: Question) -> Question:
 
 def text_prediction(example: Example, scored: Scored, threshold: float | None, **details: Any) -> Prediction:
     """A reply that was refused or cut off is wrong even where there is no answer. A submission shows it by no score."""
+    details["squad_rule"] = example.from_squad
     if not scored.scores or (scored.reply and unanswered_cause(scored.reply) != "no option"):
         return prediction_of(example, scored._replace(scores=[]), UNANSWERED, **details)
     answers = threshold is None or max(scored.scores) > threshold
     return prediction_of(example, scored, scored.text if answers else "", **details)
 
 
-def best_threshold(replies: Sequence[Scored], references: Sequence[Sequence[str]]) -> float:
+def best_threshold(replies: Sequence[Scored], examples: Sequence[Example]) -> float:
     """Midway between the two scores that part answering from declining with the best F1."""
-    gains = [word_f1(reply.text, each) - word_f1("", each) for reply, each in zip(replies, references, strict=True)]
+    gains = [
+        word_f1(reply.text, each.references, each.words) - word_f1("", each.references, each.words)
+        for reply, each in zip(replies, examples, strict=True)
+    ]
     values, place = np.unique([reply.scores[0] for reply in replies], return_inverse=True)
     gain_from = np.append(np.cumsum(np.bincount(place, gains)[::-1])[::-1], 0)
     edges = np.concatenate([[values[0] - 2], values, [values[-1] + 2]])
@@ -115,8 +121,10 @@ def best_threshold(replies: Sequence[Scored], references: Sequence[Sequence[str]
     return float(edges[lowest : lowest + 2].mean())
 
 
-def _measured(measure: Callable[[str, list[str]], float], prediction: Prediction) -> float:
-    return 0.0 if prediction.prediction == UNANSWERED else measure(str(prediction.prediction), prediction.references)
+def _measured(measure: Callable[[str, list[str], Words], float], prediction: Prediction) -> float:
+    if prediction.prediction == UNANSWERED:
+        return 0.0
+    return measure(str(prediction.prediction), prediction.references, prediction.words)
 
 
 def _figures(predictions: Sequence[Prediction], prefix: str = "") -> dict[str, Any]:

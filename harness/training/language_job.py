@@ -125,7 +125,7 @@ class _LanguageJob(Job):
 
     def _model(self, seed: int, frozen_type: str) -> tuple[Any, LoadedModel]:
         config = self.checkpoint.config()
-        auto_class = AutoModelForSeq2SeqLM if config.is_encoder_decoder else causal_class(config)
+        auto_class = AutoModelForSeq2SeqLM if config.is_encoder_decoder else causal_class(config, self.checkpoint)
         dtype = frozen_type if self.settings.lora else "float32"
         loading = ScoringSettings(device="cpu", dtype=dtype, max_length=self.settings.max_length, seed=seed)
         model = load_trainable(auto_class, self._base, loading)

@@ -91,7 +91,7 @@ def validated_in_words(reader: Scorer, items: Sequence[Item], overflow: str) -> 
     rows = reader.score([fitted_once(example.question, reader, overflow)[0] for example in examples])
     replies = [Scored(row, False, text=row.text) for row in rows if isinstance(row, TextAnswer)]
     may_decline = not all(example.references for example in examples)
-    threshold = best_threshold(replies, [example.references for example in examples]) if may_decline else None
+    threshold = best_threshold(replies, examples) if may_decline else None
     metrics = TextTask.metrics([text_prediction(*pair, threshold) for pair in zip(examples, replies, strict=True)])
     # The record's `accuracy` is whichever metric chose the checkpoint.
     bounds = zip(["eval_accuracy_low", "eval_accuracy_high"], metrics["f1_interval"] or [], strict=False)

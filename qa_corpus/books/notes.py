@@ -46,6 +46,17 @@ _EDITING_TALK = re.compile(
     r"|inconsisten|correct(?:ed|ion)|changed to|unchanged|retained|footnote|edition|e-?text|e-?book|public domain"
     r"|(?:the|this) (?:original|text)\b|printe[dr]|(?:page|pg|pp?)\.? ?\d)|[-=]>"
 )
+_MAKING_TALK = re.compile(
+    r"\be-?texts?\b|\b(?:electronic|digital|online|computer)\s+(?:text|edition|version|form|file|copy)"
+    r"|project\s+gutenberg|\b(?:ascii|ocr|scanner|scanning|word\s+processor|spell-?\s?check\w*|proof-?read(?:ing)?)\b"
+    r"|\b(?:typ|key|scann|transcrib|digiti[sz])(?:ed|ing)\s+(?:in\s+|up\s+)?(?:this|the)\s+(?:\w+\s+)?(?:book|text|novel|work)"
+)
+_PREFACE = re.compile(
+    r"[\W_]*+(?!.*\bauthor)(?:[\w'’-]+ ){0,3}(?:preface|introduction|foreword|afterword|notes?|comments?|about th(?:is|e))"
+    r"\b[^\n]{0,50}"
+)
+_NUMBERED_ITEM = re.compile(r"\d{1,2}[.)] +\w+(?:\W+\w+){2,}?(?:[\[:]|.*\b(?:is|are|been|was|were)\b)")
+_PART = re.compile(r"[\W_]*+(?:chapter|book|part|act|canto|prologue|contents|dedicat\w+|author\W?s|(?:[ivx]+|\d+)\.?$)")
 _RULE = re.compile(r"[\s*_=+~—―\x1a-]*")
 
 
@@ -77,7 +88,8 @@ def _closing_bracket(folded: str, start: int) -> int | None:
 
 def note_spans(text: str) -> list[Span]:
     folded, paragraphs = fold(text), paragraph_spans(text)
-    return [*_headed_notes(folded, paragraphs), *_edge_notes(folded, paragraphs), *_mentions(folded, paragraphs)]
+    finders = [_headed_notes, _volunteers_prefaces, _edge_notes, _mentions]
+    return [span for find in finders for span in find(folded, paragraphs)]
 
 
 def _headed_notes(folded: str, paragraphs: list[Span]) -> Iterator[Span]:
@@ -106,10 +118,53 @@ def _note_end(folded: str, paragraphs: list[Span], index: int) -> int:
         span = paragraphs[following]
         bare_heading = end - start < 40
         new_section = folded.count("\n", end, span[0]) > 3 and not bare_heading
-        if new_section or span[1] - start > _LONGEST_NOTE or not _is_about_editing(folded, span):
+        is_item = _NUMBERED_ITEM.match(folded, *span) and _size([span]) < _CHARACTERS_PER_EDITING_WORD
+        if new_section or span[1] - start > _LONGEST_NOTE or not (is_item or _is_about_editing(folded, span)):
             break
         end = span[1]
     return end
+
+
+def _volunteers_prefaces(folded: str, paragraphs: list[Span]) -> Iterator[Span]:
+    """A section at either end that tells how the e-text was made. Only some of its paragraphs need say so."""
+    for section in _sections(folded, paragraphs):
+        start, end = section[0][0], section[-1][1]
+        if _LONGEST_NOTE < start < len(folded) - _LONGEST_NOTE:
+            continue
+        making = [at for at, span in enumerate(section) if _MAKING_TALK.search(folded, *span)]
+        is_headed = bool(_PREFACE.fullmatch(folded, *section[0]))
+        terms = {term[0] for term in _MAKING_TALK.finditer(folded, start, end)}
+        if not making or making[0] > 3 or (len(terms) < 2 and not (is_headed and making[0] < 2)):
+            continue
+        last = making[0]
+        for at in range(last + 1, len(section)):
+            if at - last <= 3 and (at in making or _is_about_editing(folded, section[at])):
+                last = at
+        # The story may follow with no heading of its own. A last word of thanks, or a signature, is short.
+        if (
+            is_headed
+            and end < len(folded.rstrip())
+            and end - section[last][1] < min(_LONGEST_CREDIT, (end - start) / 2)
+        ):
+            last = len(section) - 1
+        first = 0 if is_headed else making[0]
+        if section[last][1] - section[first][0] <= _LONGEST_NOTE and (is_headed or last - first < 2 * len(making) + 1):
+            yield section[first][0], section[last][1]
+
+
+def _sections(folded: str, paragraphs: list[Span]) -> Iterator[list[Span]]:
+    """One opens at a wide gap, and at the heading of a preface or a chapter."""
+    section: list[Span] = []
+    for span in paragraphs:
+        is_bare = len(section) == 1 and _PREFACE.fullmatch(folded, *section[0])
+        is_apart = section and not is_bare and folded.count("\n", section[-1][1], span[0]) > 3
+        is_heading = span[1] - span[0] < 80 and (_PREFACE.fullmatch(folded, *span) or _PART.match(folded, *span))
+        if section and (is_apart or is_heading):
+            yield section
+            section = []
+        section.append(span)
+    if section:
+        yield section
 
 
 def _is_about_editing(folded: str, span: Span) -> bool:

@@ -1,38 +1,68 @@
-"""Answers in words: where a context has one, and how near two are, as SQuAD defines it."""
+"""Answers in words: where a context has one, and how near two are."""
 
 import re
 import string
+import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from qa_corpus.english.spans import Span
 
+Words = Callable[[str], list[str]]
+"""Gives the words of an answer that are compared."""
+
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _ARTICLE = re.compile(r"\b(?:a|an|the)\b")
+_INITIALS = re.compile(r"(?<![\w.])(?:[^\W\d_]\.)+[^\W\d_]\b")
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
+# Punctuation is part of a word only where it changes the meaning, as in -5, .5, 3.5, 3:30, 1/2 and C++.
+_WORD = re.compile(r"(?:(?<!\S)-?\.?(?=\d))?(?:[^ -/:-@\[-`{-~]|(?<=\d)[.,:/](?=\d))+(?:(?<=[a-z])[+#]+(?!\w))?")
 
 
 def normal_words(answer: str) -> list[str]:
-    """Only ASCII punctuation goes. That is SQuAD's rule, and published scores rest on it."""
+    """Without case, typography, punctuation and articles. An answer that has nothing else, such as "?", stays."""
+    # The space keeps "3½" from becoming 31/2.
+    spaced = "".join(f" {each}" if unicodedata.category(each) == "No" else each for each in answer.replace("´", "'"))
+    text = "".join(map(_plain_character, unicodedata.normalize("NFKC", spaced).casefold()))
+    text = _THOUSANDS.sub("", _INITIALS.sub(lambda found: found[0].replace(".", ""), text))
+    words = _WORD.findall(text) or answer.split()
+    # An article comes before a word, so the "A" of "vitamin A" is none.
+    return [word for word in words[:-1] if not _ARTICLE.fullmatch(word)] + words[-1:]
+
+
+def _plain_character(character: str) -> str:
+    category = unicodedata.category(character)
+    if character in "'’‘ʼ`" or category == "Cf":
+        return ""
+    if category == "Pd" or character == "−":
+        return "-"
+    if character == "⁄":
+        return "/"
+    return character if category[0] in "LMN" or character in ".,:/+#" else " "
+
+
+def squad_words(answer: str) -> list[str]:
+    """Only ASCII punctuation goes, wherever it is. That is SQuAD's rule, and its published scores rest on it."""
     return _ARTICLE.sub(" ", answer.lower().translate(_NO_PUNCTUATION)).split()
 
 
-def exact_match(prediction: str, references: Sequence[str]) -> float:
-    return float(normal_words(prediction) in _normal_references(references))
+def exact_match(prediction: str, references: Sequence[str], words: Words = normal_words) -> float:
+    return float(words(prediction) in _compared(references, words))
 
 
-def word_f1(prediction: str, references: Sequence[str]) -> float:
+def word_f1(prediction: str, references: Sequence[str], words: Words = normal_words) -> float:
     """Against the nearest reference."""
-    predicted = normal_words(prediction)
-    return max(_f1(predicted, reference) for reference in _normal_references(references))
+    predicted = words(prediction)
+    return max(_f1(predicted, reference) for reference in _compared(references, words))
 
 
-def is_answerable(references: Sequence[str]) -> bool:
-    return any(map(normal_words, references))
+def is_answerable(references: Sequence[str], words: Words = normal_words) -> bool:
+    return any(map(words, references))
 
 
-def _normal_references(references: Sequence[str]) -> list[list[str]]:
+def _compared(references: Sequence[str], words: Words) -> list[list[str]]:
     """With no reference, the right answer is the empty one."""
-    return [words for words in map(normal_words, references) if words] or [[]]
+    return list(filter(None, map(words, references))) or [[]]
 
 
 def _f1(predicted: list[str], reference: list[str]) -> float:

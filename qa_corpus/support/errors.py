@@ -1,6 +1,13 @@
 """The one error that users are meant to see."""
 
+import re
 from collections.abc import Collection
+
+_OUT_OF_MEMORY = re.compile(
+    r"out.?of.?(host.|device.)?memory|not enough memory|(can't|cannot|failed to|unable to) allocate|alloc(ation)?_failed|bad_alloc"
+    r"|invalid buffer size",
+    re.IGNORECASE,
+)
 
 
 class InputError(ValueError):
@@ -19,8 +26,8 @@ def require_positive(**numbers: int | None) -> None:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """torch has a class for it on a GPU, but only a message on a CPU."""
-    return isinstance(error, MemoryError) or "memory" in str(error).lower()
+    """torch has a class for it on a GPU, but only a message on a CPU, on Apple's GPUs and from CUDA's libraries."""
+    return isinstance(error, MemoryError) or bool(_OUT_OF_MEMORY.search(f"{type(error).__name__} {error}"))
 
 
 def first_line(error: BaseException) -> str:

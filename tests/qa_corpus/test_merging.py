@@ -63,3 +63,27 @@ def test_the_sample_is_model_written_and_fills_every_split():
 def test_the_real_table_and_sections_count_each_question_once(real_data):
     corpus = gather_corpus([real_data / "sparknotes/questions.csv", real_data / "sparknotes/sections.json"])
     assert (len(corpus.works), len(questions_of(corpus))) == (43, 3627)
+
+
+RETYPED = [each | {"question": each["question"].upper().rstrip("?")} for each in QUESTIONS]
+
+
+@pytest.mark.parametrize(
+    ("changes", "is_copy"),
+    [
+        ({}, True),
+        ({"split": None}, True),
+        ({"qa_list": RETYPED, "summary": [*SUMMARY, "The end."]}, True),
+        ({"summary": None}, True),
+        ({"summary": None, "qa_list": [QUESTIONS[0], QUESTIONS[1] | {"question": "Which colour is left?"}]}, False),
+        ({"summary": ["Another tale, in which some green letters are saved from drowning."]}, False),
+        ({"split": "test"}, False),
+    ],
+)
+def test_a_quiz_under_two_titles_stays_in_the_later_split(changes, is_copy, caplog):
+    copy = section(title="The Lamp: A Tale", split="train") | changes
+    corpus = gather_corpus(write_sections(section(), copy))
+    kept = {work.title: sum(len(each.questions) for each in work.sections) for work in corpus.works}
+    assert kept == {"The Lamp": 2, "The Lamp: A Tale": 0 if is_copy else 2}
+    assert corpus.drops.counts() == ({"question": {"also in a later split, under another title": 2}} if is_copy else {})
+    assert ("repeats questions of 'The Lamp' (test)" in caplog.text) == is_copy

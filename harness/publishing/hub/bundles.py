@@ -1,5 +1,7 @@
 """What goes to the hub for a build, a trained model or a run. Nothing here reaches the network."""
 
+import json
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +15,8 @@ from qa_corpus.building.card import make_text_free_card
 from qa_corpus.building.manifest import MANIFEST_NAME, listed_files
 from qa_corpus.building.rights import restricted_parts
 from qa_corpus.support.errors import InputError
+
+logger = logging.getLogger(__name__)
 
 _CARD = "README.md"
 _BUILD_FILES = r"\w+/\w+-[0-9a-f]{16}\.parquet|tasks/sparknotes_qa_\w+\.yaml|eval\.yaml|links\.json"
@@ -64,16 +68,38 @@ def _fingerprints(folder: Path, repo_id: str) -> Bundle:
 
 
 def _model(folder: Path) -> Bundle:
-    if not (read_record(folder / RECORD_NAME) or {}).get("finished"):
+    record = read_record(folder / RECORD_NAME) or {}
+    if not record.get("finished"):
         raise InputError(f"{folder} is not a finished training run. Repeat its train command, and push its --out.")
     files: dict[str, Path | bytes] = {
         path.name: path
         for path in sorted(folder.glob("[!.]*"))
         if path.is_file() and (path.suffix in _MODEL_SUFFIXES or path.name in _MODEL_NAMES)
     }
-    if "config.json" not in files or not any(name.endswith(".safetensors") for name in files):
-        raise InputError(f"{folder} lacks its config.json or its weights. Train the model again, with another --out.")
+    config = "adapter_config.json" if record.get("adapter") else "config.json"
+    if config not in files or not any(name.endswith(".safetensors") for name in files):
+        raise InputError(f"{folder} lacks its {config} or its weights. Train the model again, with another --out.")
+    if record.get("base_folder_hash"):
+        files[config] = _without_local_path(folder / config)
     return Bundle("model", "model", files, RECORD_NAME, _MODEL_FILES)
+
+
+def _without_local_path(adapter_config: Path) -> Path | bytes:
+    """The base's folder keeps only its name, after "./" so that it is never taken for a hub id."""
+    try:
+        config = json.loads(adapter_config.read_bytes())
+        base = Path(config["base_model_name_or_path"])
+    except (ValueError, LookupError, TypeError) as error:
+        raise InputError(f"{adapter_config} is damaged. Train the model again, with another --out.") from error
+    if not base.is_absolute():
+        return adapter_config
+    logger.warning(
+        "This adapter's base model is a local folder, which is not pushed, so its users need it as ./%s. If the hub "
+        "has that model, give its id as base_model_name_or_path in %s, and push again.",
+        base.name,
+        adapter_config,
+    )
+    return json.dumps(config | {"base_model_name_or_path": f"./{base.name}"}, indent=2).encode()
 
 
 def _result(folder: Path, repo_id: str, dataset_id: str | None) -> Bundle:

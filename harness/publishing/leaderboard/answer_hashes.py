@@ -6,7 +6,7 @@ Exact match and F1 ask only which words are equal. They come out the same when t
 from typing import Any
 
 from harness.tasks.predictions import Prediction
-from qa_corpus.english.answers import normal_words
+from qa_corpus.english.answers import Words
 from qa_corpus.support.hashing import hash_value
 
 HASHED_WORDS = r"^([0-9a-f]{12}( [0-9a-f]{12})*)?$"
@@ -14,13 +14,15 @@ HASHED_WORDS = r"^([0-9a-f]{12}( [0-9a-f]{12})*)?$"
 
 def with_hashed_answers(prediction: Prediction) -> Prediction:
     """Places among the options are left as they are."""
-    hashed = {name: _hashed(getattr(prediction, name), prediction.id) for name in ["prediction", "label"]}
+    hashed = {
+        name: _hashed(getattr(prediction, name), prediction.id, prediction.words) for name in ["prediction", "label"]
+    }
     return prediction.model_copy(update=hashed)
 
 
-def _hashed(value: Any, question_id: str) -> Any:
+def _hashed(value: Any, question_id: str, words: Words) -> Any:
     if isinstance(value, list | tuple):
-        return [_hashed(each, question_id) for each in value]
+        return [_hashed(each, question_id, words) for each in value]
     if not isinstance(value, str):
         return value
-    return " ".join(hash_value([question_id, word])[:12] for word in normal_words(value))
+    return " ".join(hash_value([question_id, word])[:12] for word in words(value))

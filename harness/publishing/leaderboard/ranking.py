@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from harness.evaluation.run import SCORING_VERSION
+from harness.evaluation.plan import scoring_version
 from harness.publishing.leaderboard.rescoring import Rescored
 from harness.publishing.leaderboard.ties import is_tie, p_values
 from harness.publishing.report.public import how_scored
@@ -74,7 +74,7 @@ def _flags(entry: Rescored) -> list[str]:
         "weights unknown": not submission.model.source.is_pinned,
         f"withheld: {', '.join(submission.withheld_settings)}": submission.withheld_settings,
         "threshold not from validation": submission.settings.get("threshold") is not None,
-        f"scoring version {submission.scoring_version}": submission.scoring_version != SCORING_VERSION,
+        f"scoring version {submission.scoring_version}": submission.scoring_version != scoring_version(entry.task),
         f"{counted(empty, 'question')} unanswered": empty,
         f"{counted(cut, 'input')} too long": cut,
         f"{counted(ties, 'tie')} between options, settled by {settled}": ties,

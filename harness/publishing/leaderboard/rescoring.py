@@ -21,6 +21,7 @@ from harness.tasks.predictions import Prediction, with_keys
 from harness.tasks.protocol import UNANSWERED, Task
 from harness.tasks.rows import Rows, build_of, open_rows, questions_hash, rows_hash, split_names
 from harness.tasks.selection import flagged_ids
+from harness.tasks.text import OWN_RULE_SINCE
 from harness.tasks.ties import DRAWN_SINCE
 from qa_corpus.support.errors import InputError
 from qa_corpus.support.formatting import counted
@@ -62,6 +63,7 @@ def rescore(submission: Submission, datasets: Sequence[Dataset]) -> Rescored:
     _check_ids(submission.predictions, answered)
     answers = {answer.id: answer for answer in submission.predictions}
     answered.draws_ties = ranked.draws_ties = submission.scoring_version >= DRAWN_SINCE
+    answered.squad_rule_for_all = ranked.squad_rule_for_all = submission.scoring_version < OWN_RULE_SINCE
     predictions = with_keys(_predictions(answers, answered))
     if not predictions:
         raise InputError("The answer keys of its questions are withheld, so it cannot be scored here.")

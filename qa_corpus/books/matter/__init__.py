@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from qa_corpus.books.marked_text import MarkedText
+from qa_corpus.books.matter.advertisements import find_closing_advertisements, find_opening_advertisements
 from qa_corpus.books.matter.blocks import Block, Stretch, blocks_of, text_of
-from qa_corpus.books.matter.end_matter import find_end_matter, find_footnotes
+from qa_corpus.books.matter.end_matter import find_captions, find_end_matter, find_footnotes
 from qa_corpus.books.matter.evidence import Identity
 from qa_corpus.books.matter.lists import CONTENTS, find_lists
 from qa_corpus.books.matter.prefaces import find_prefaces
@@ -61,6 +62,9 @@ def _reasons(text: str, blocks: list[Block], title: str, author: str) -> dict[in
     identity = replace(identity, title_page=page)
     cut(find_prefaces(blocks, identity, reasons))
     cut(find_end_matter(blocks, identity, reasons))
+    cut(find_opening_advertisements(blocks))
+    cut(find_closing_advertisements(blocks, reasons))
+    cut(find_captions(blocks, reasons))
     cut(find_footnotes(text, blocks, identity))
     return reasons
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Container
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
 from qa_corpus.books.marked_text import MarkedText
 from qa_corpus.english.numerals import NUMBER, ORDINAL, value_of
@@ -13,6 +14,7 @@ LONGEST_HEADING = 120
 # Blank lines above a paragraph that set it apart, and those that open a section.
 APART, WIDE = 2, 3
 NUMERAL = "numeral"
+DEDICATION = re.compile(r"(?:to|for|in memory)\b|.*\b(?:dedicated|inscribed)\b")
 
 _CHARACTERS_PER_BLANK_LINE = 5000
 _LINE = re.compile(r"\S(?:[^\n]*\S)?")
@@ -127,6 +129,14 @@ def blocks_of(book: MarkedText) -> list[Block]:
         blocks.append(Block(start, end, text[start:end], marked.get(start, gap)))
         previous = end
     return blocks
+
+
+def opens_chapter(blocks: list[Block], at: int) -> bool:
+    """A division's heading with text under it, which its line in a contents list lacks."""
+    if not (blocks[at].may_be_heading and blocks[at].is_division):
+        return False
+    below = takewhile(lambda block: not block.is_division, blocks[at + 1 : at + 12])
+    return sum(len(block.text) for block in below if not is_title_like(block.text)) > 4 * LONGEST_HEADING
 
 
 def is_chapter_title(blocks: list[Block], at: int, taken: Container[int]) -> bool:

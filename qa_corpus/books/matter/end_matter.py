@@ -1,12 +1,13 @@
-"""Notes, glossaries, indexes and advertisements, at the end of a book or of one of its parts."""
+"""Notes, glossaries and indexes at the end of a book or of a part, and footnotes and captions within it."""
 
 import re
 from collections.abc import Container, Iterator
 
-from qa_corpus.books.matter.blocks import APART, NUMERAL, WIDE, Block, Stretch, is_chapter_title, text_of
+from qa_corpus.books.matter.advertisements import ADVERTISEMENT
+from qa_corpus.books.matter.blocks import APART, NUMERAL, WIDE, Block, Stretch, is_chapter_title, plain, text_of
 from qa_corpus.books.matter.evidence import Identity, is_scholarly, scholarly_words, signature_in
 
-NOTES, GLOSSARY, INDEX, ADVERTISEMENT = "notes", "glossary", "index or bibliography", "advertisement"
+NOTES, GLOSSARY, INDEX, CAPTION = "notes", "glossary", "index or bibliography", "picture's caption"
 
 _HEADINGS = {
     NOTES: re.compile(
@@ -30,11 +31,8 @@ _FOOTNOTE = re.compile(r"\[Footnote\b|(?P<mark>[\[{]\d{1,3}[\]}])(?=\s)|\*{1,3} 
 _SIGNED = re.compile(
     r"(?:[-—(\[]\s*_?(?:ed|editor|tr|trans|translator|(?:translator|editor)['’]s note))[\W_]*\Z", re.IGNORECASE
 )
-_SELLING = re.compile(
-    r"\$ ?\d|\b\d+s\.|\b(?:cloth|\d+mo|\d+vo|price|cents|postpaid|net|illustrated|publishers?|printed|printers?"
-    r"|editions?|author of|series|volumes?|catalogue|press|ltd)\b|& co\b",
-    re.IGNORECASE,
-)
+_CAPTION = re.compile(r"\[(?:Illustration|Picture|Frontispiece):([^\[\]]*)\]")
+_QUOTED_RUN = 5
 _NEAR = 20_000
 _LARGEST_SHARE = 0.75
 _FRONT_SHARE = 0.15
@@ -62,7 +60,7 @@ def find_end_matter(blocks: list[Block], identity: Identity, taken: Container[in
             numbers[block.number[0]] = block.number[1]
         if block.is_heading:
             seen.add(block.label)
-    yield from _after_the_end(blocks, identity)
+    yield from _closing_verses(blocks, identity)
 
 
 def _section_end(
@@ -112,18 +110,25 @@ def _is_table(block: Block) -> bool:
     return 2 * sum(len(line) < 45 for line in block.lines) > len(block.lines) > 1
 
 
-def _after_the_end(blocks: list[Block], identity: Identity) -> Iterator[Stretch]:
-    """A printer's line or a publisher's list after "THE END", and a translator's own closing verses."""
-    ends = [at for at, block in enumerate(blocks) if len(block.text) < 30 and block.label in ("the end", "finis")]
-    rest = blocks[ends[-1] + 1 :] if ends else []
-    text = text_of(rest)
-    sells = 0 < len(text) <= 300 * len(_SELLING.findall(text)) and 4 * len(text) < blocks[-1].end
-    if sells and not any(block.opens_authors_part or block.is_division for block in rest):
-        yield Stretch(ends[-1] + 1, len(blocks), ADVERTISEMENT)
+def _closing_verses(blocks: list[Block], identity: Identity) -> Iterator[Stretch]:
+    """A translator's own, which are signed."""
     signer = signature_in(blocks[-1])
     is_credited = signer.count(".") > 1 and identity.credits_signer(signer) and not identity.is_author(signer)
     if is_credited and len(blocks) > 2 and blocks[-2].gap >= APART:
         yield Stretch(len(blocks) - 2, len(blocks), NOTES)
+
+
+def find_captions(blocks: list[Block], taken: Container[int]) -> Iterator[Stretch]:
+    """Those that repeat words of the story, which would tell of a scene twice, and often before its time."""
+    captions = {at: match for at, block in enumerate(blocks) if (match := _CAPTION.fullmatch(block.text))}
+    if not captions:
+        return
+    story = plain(text_of([block for at, block in enumerate(blocks) if at not in captions and at not in taken]))
+    for at, caption in captions.items():
+        words = plain(caption[1]).split()
+        runs = (" ".join(words[first : first + _QUOTED_RUN]) for first in range(len(words) - _QUOTED_RUN + 1))
+        if any(run in story for run in runs):
+            yield Stretch(at, at + 1, CAPTION)
 
 
 def find_footnotes(text: str, blocks: list[Block], identity: Identity) -> Iterator[Stretch]:

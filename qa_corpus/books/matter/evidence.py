@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
+from collections import Counter
 from dataclasses import dataclass
 
 from qa_corpus.books.matter.blocks import Block, is_title_like, plain
+from qa_corpus.english.morphology import is_dictionary_word
 
 _SCHOLARLY = re.compile(
     r"\b(?:editions?|edit(?:ors?|ed)|translat\w+|publi(?:sh\w+|cation)|reprint\w*|print(?:ed|ing)|manuscripts?|mss?"
@@ -19,6 +21,9 @@ _NOT_A_NAME = re.compile(
 )
 _TITLES = frozenset(["sir", "mr", "mrs", "miss", "dr", "lord", "lady", "rev", "jr"])
 _STEM = 5
+_CAPITALISED = re.compile(r"(?<!\b[Ii]n )(?<!\b[Aa]t )\b(?:[OD]['’](?=[A-Z]))?[A-Z][^\W\d_]*")
+# What transliterations disagree on, each with one letter to stand for it.
+_SOUNDS = {r"ff$|w": "v", r"t[sc]+h|ch|kh|ck|c|q": "k", r"[aeiouyjh'’]+": "", r"(.)\1": r"\1"}
 
 
 def unaccented(text: str) -> str:
@@ -82,10 +87,11 @@ class Identity:
         return any(word[:_STEM] == surname[:_STEM] for word in words for surname in self.surnames)
 
     def mentions(self, text: str) -> int:
-        """How often the text names the author. A long name is matched by its start, since spellings differ."""
-        stems = [each[:_STEM] + "[a-z]+" if len(each) > _STEM + 3 else each for each in self.surnames]
-        found = re.findall(rf"(?<!\bin )(?<!\bat )\b(?:{'|'.join(stems)})\b", unaccented(text), re.IGNORECASE)
-        return sum(word[0].isupper() for word in found) if stems else 0
+        """How often the text names the author, in any spelling: Turgenev is also Tourgueneff."""
+        names = Counter(_CAPITALISED.findall(unaccented(text)))
+        return sum(
+            count for name, count in names.items() if any(_is_spelling_of(name.lower(), each) for each in self.surnames)
+        )
 
     def credits(self, pattern: str) -> bool:
         return bool(re.search(pattern, plain(self.title_page)))
@@ -96,6 +102,19 @@ class Identity:
                 initials_of(name) in initials_of(line) for line in self.title_page.splitlines()
             )
         return plain(name).split()[-1] in plain(self.title_page).split()
+
+
+def _is_spelling_of(name: str, surname: str) -> bool:
+    if name.replace("’", "'") == surname or (len(surname) > _STEM + 3 and name.startswith(surname[:_STEM])):
+        return True
+    is_alike = len(surname) > _STEM and name[0] in (surname[0], "t") and abs(len(name) - len(surname)) < 4
+    return is_alike and _consonants(name) == _consonants(surname) and not is_dictionary_word(name)
+
+
+def _consonants(name: str) -> str:
+    for spellings, letter in _SOUNDS.items():
+        name = re.sub(spellings, letter, name)
+    return name
 
 
 def _without_article(words: str) -> str:

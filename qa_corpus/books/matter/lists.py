@@ -6,20 +6,32 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from qa_corpus.books.matter.blocks import APART, NUMERAL, WIDE, Block, Stretch, is_title_like, numbering, plain
+from qa_corpus.books.matter.blocks import (
+    APART,
+    NUMERAL,
+    WIDE,
+    Block,
+    Stretch,
+    is_title_like,
+    numbering,
+    opens_chapter,
+    plain,
+)
 from qa_corpus.english.numerals import NUMBER
 
 CONTENTS, ILLUSTRATIONS = "contents list", "list of illustrations"
 
 _HEADINGS = {
     CONTENTS: re.compile(
-        r"(?:(?:the )?table of |detailed )?contents(?: of (?:the \w+ )?vol\w*(?: \w+)?| page)?|navigation"
+        r"(?:the )?(?:table of |list of |detailed )?contents(?: (?:of |to )?(?:the \w+ )?vol\w*(?: \w+)?| page)?"
+        r"|navigation|(?:list|table|index) of (?:the )?chapters"
     ),
     ILLUSTRATIONS: re.compile(
         r"(?:list of (?:the )?|titled )?(?:full page )?illustrations(?: \w+ vol\w* \w+)?|list of plates"
     ),
 }
 _COLUMN_HEADS = re.compile(r"(?:(?:chapter|chap|page|facing|to face|no)\b ?)*")
+_OTHER_HEADING = re.compile(r"(?:(?:index|chapters?|chap|page|stories)\b ?)+")
 _LEADING_NUMBER = re.compile(rf"^(?:(?:chapter|chap|book|part|stave|adventure|canto|letter) )?(?:{NUMBER}) ", re.I)
 _PAGE_NUMBER = re.compile(r"(?:\s\s|\. ?\.|\t)\s*(?:\d{1,4}|[ivx]+|_?Frontispiece_?)\.?$")
 _KEY = 24
@@ -27,6 +39,7 @@ _LONGEST_ENTRY = 700
 # A line that comes back more often is a speaker's name or a refrain.
 _MOST_REPEATS = 3
 _OPENING_BLOCKS = 30
+_FEWEST_ENTRIES = 3
 
 
 def list_kind(block: Block) -> str:
@@ -39,14 +52,22 @@ def find_lists(blocks: list[Block]) -> Iterator[Stretch]:
     opening = next(
         (at for at, block in enumerate(blocks) if block.opens_authors_part or block.is_division), len(blocks)
     )
+    first_chapter = next((at for at in range(len(blocks)) if opens_chapter(blocks, at)), _OPENING_BLOCKS)
     for at, block in enumerate(blocks):
         if at < stop:
             continue
-        kind = list_kind(block) if re.search(r"(?i)contents|illustrations|plates|navigation", block.text[:60]) else ""
+        kind = (
+            list_kind(block)
+            if re.search(r"(?i)contents|illustrations|plates|navigation|chapters", block.text[:60])
+            else ""
+        )
         if kind and (end := reader.list_end(at, kind)):
             yield Stretch(at, stop := end, kind)
         elif at <= min(opening, _OPENING_BLOCKS) and reader.repeats_headings(at):
             yield Stretch(at, stop := reader.list_end(at, CONTENTS) or at + 1, CONTENTS)
+        elif at < first_chapter and (end := reader.end_of_entries(at)):
+            has_heading = at > stop and _OTHER_HEADING.fullmatch(blocks[at - 1].label or "-")
+            yield Stretch(at - 1 if has_heading else at, stop := end, CONTENTS)
 
 
 def _key(line: str) -> str:
@@ -79,6 +100,29 @@ class _Reader:
             return False
         return 3 * sum(self._comes_later(line, at) for line in lines) > 2 * len(lines)
 
+    def end_of_entries(self, start: int) -> int | None:
+        """Of a list without a known heading, in which each entry is a paragraph that heads some later text."""
+        end, seen = start, set[str]()
+        for at in range(start, len(self.blocks)):
+            block = self.blocks[at]
+            if not block.is_short or (at > start and block.gap >= WIDE) or block.label in seen:
+                break
+            if (
+                block.number
+                and block.number[1] == 1
+                and any(each.number == block.number for each in self.blocks[start:at])
+            ):
+                break
+            if not (block.number or is_title_like(block.text)) or not self._comes_later(block.text, at):
+                break
+            end = at + 1
+            seen.add(block.label)
+        is_followed = end < len(self.blocks) and (self.blocks[end].is_heading or self.blocks[end].gap >= APART)
+        numbered = sum(bool(block.number or _PAGE_NUMBER.search(block.text)) for block in self.blocks[start:end])
+        # A cast list's names come back too, as speakers.
+        is_cast = any(block.opens_authors_part for block in self.blocks[max(0, start - _OPENING_BLOCKS) : start])
+        return end if is_followed and (numbered >= _FEWEST_ENTRIES or (end - start > 4 and not is_cast)) else None
+
     def list_end(self, heading: int, kind: str) -> int | None:
         """After the last sure entry. The real headings between it and the text's first paragraph stay."""
         blocks, end, entries = self.blocks, heading + 1, len(self.blocks[heading].lines) - 1
@@ -104,6 +148,8 @@ class _Reader:
             listed += " " + plain(block.text)
             if first is None and not _COLUMN_HEADS.fullmatch(plain(block.text)):
                 first = block
+        if kind == ILLUSTRATIONS and blocks[at].gap >= WIDE:  # Captions that give no page.
+            end, entries = at, max(entries, at - heading - 1)
         end = self._past_stragglers(end, at)
         return end if entries > 1 or (end - heading > 2 and blocks[heading].gap >= APART) else None
 

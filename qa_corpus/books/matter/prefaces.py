@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from qa_corpus.books.matter.blocks import (
     APART,
+    DEDICATION,
     NUMERAL,
     WIDE,
     Block,
@@ -23,8 +24,8 @@ INTRODUCTION = "another writer's introduction or afterword"
 _ROLE = r"(?:translator|editor|publisher)(?:'s|s)?"
 _HEADING = re.compile(
     rf"(?:the |an? )?(?:{_ROLE} |general |critical |bi(?:bli)?ographical |introductory |prefatory |editorial )*"
-    r"(?:preface|introduction|foreword|afterword|note|appendix|chronology|biography|memoir"
-    r"|(?<=al )(?:sketch|notice))"
+    r"(?:preface|introduction|foreword|afterword|note|appendix|chronology|biography|memoir|appreciation"
+    r"|(?:(?<=al )|(?<=ory ))(?:sketch|notice|essay|study|remarks))"
     r"(?: (?:to|by|on|of) .*)?|about the author|chief events .*|introductory"
 )
 _TRANSLATING = re.compile(r"translat|editor|edited")
@@ -45,33 +46,80 @@ def is_preface(block: Block, identity: Identity) -> bool:
 
 def find_prefaces(blocks: list[Block], identity: Identity, taken: Container[int]) -> Iterator[Stretch]:
     """`taken` has the blocks of title pages and lists, whose lines only look like headings."""
-    stop = 0
+    stop, in_front = 0, True
     for at, block in enumerate(blocks):
-        if at < stop or at in taken or not is_preface(block, identity) or is_chapter_title(blocks, at, taken):
+        if at < stop or at in taken:
+            continue
+        in_front = in_front and not block.is_division and block.start < _LARGEST_SHARE * blocks[-1].end
+        if is_preface(block, identity):
+            if is_chapter_title(blocks, at, taken):
+                continue
+        elif not (in_front and _opens_essay(blocks, at, identity, is_first=at == stop or at - 1 in taken)):
             continue
         end = _foreign_end(blocks, at, identity, follows_another=0 < stop == at)
         if end and blocks[end - 1].end - block.start <= _LARGEST_SHARE * blocks[-1].end:
             yield Stretch(at, stop := end, INTRODUCTION)
 
 
+def _opens_essay(blocks: list[Block], at: int, identity: Identity, *, is_first: bool) -> bool:
+    """A critic may give an introduction any title, or none, so its text has to be plainly about the author's work."""
+    block = blocks[at]
+    if not (block.is_heading or is_first) or block.opens_authors_part or DEDICATION.match(block.label):
+        return False
+    # A life, or an author's story of their own, may name the author too.
+    if identity.is_author(identity.title) or not (is_first or block.gap >= APART):
+        return False
+    section = blocks[at : _section_edges(blocks, at, identity)[1]]
+    if any(each.gap >= WIDE and not each.is_short for each in section[2:3]) or _is_narrative(section):
+        return False
+    text = text_of([each for each in section if not is_title_like(each.text)])
+    mentions = identity.mentions(text)
+    return mentions > 2 and mentions * _SCHOLARLY >= len(text) and is_scholarly(text, 2 * _VERY_SCHOLARLY)
+
+
+def _is_narrative(section: list[Block]) -> bool:
+    speeches = sum(block.text[0] in "\"“‘'" for block in section)
+    return 4 * speeches > len(section)
+
+
 def _foreign_end(blocks: list[Block], heading: int, identity: Identity, *, follows_another: bool) -> int | None:
     """The first section decides. Each further one must show that it belongs, since the story may begin with it."""
     edges = _section_edges(blocks, heading, identity)
-    if edges[1] == heading + 1 or not _is_foreign(
-        blocks[heading : edges[1]], identity, follows_another=follows_another
-    ):
+    if edges[1] == heading + 1:
         return None
+    if not _is_foreign(blocks[heading : edges[1]], identity, follows_another=follows_another):
+        # A long essay may open with the times, and come to the author later.
+        later = _last_of_essay(blocks, edges, identity)
+        if later is None or not _is_foreign(blocks[heading : edges[later]], identity, follows_another=follows_another):
+            return None
+        del edges[1:later]
     end = edges[1]
     numeral = blocks[heading + 1].number == (NUMERAL, 1)
+    reach = edges[_last_of_essay(blocks, edges, identity) or 0]
     for count, (start, stop) in enumerate(pairwise(edges[1:]), 2):
         section = blocks[start:stop]
         if _signature(blocks[heading:start]):
             break
-        if (numeral and section[0].number == (NUMERAL, count)) or _continues(section, identity):
+        if stop <= reach or (numeral and section[0].number == (NUMERAL, count)) or _continues(section, identity):
             end = stop
         elif section[0].is_heading or section[-1].end - section[0].start > _SHORT_SECTION:
             break
     return _after_signature(blocks, heading, end) or end
+
+
+def _last_of_essay(blocks: list[Block], edges: list[int], identity: Identity) -> int | None:
+    """Which edge ends the last section about the author that is reached through an essay's prose alone."""
+    last = None
+    for place, (start, stop) in enumerate(pairwise(edges), 1):
+        section = blocks[start:stop]
+        text = text_of(section)
+        if _discusses_author(text, identity):
+            last = place
+        elif _is_narrative(section) or not is_scholarly(text, _SCHOLARLY):
+            break
+        if _signature(section):
+            break
+    return last
 
 
 def _section_edges(blocks: list[Block], heading: int, identity: Identity) -> list[int]:

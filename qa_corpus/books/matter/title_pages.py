@@ -4,7 +4,17 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise, takewhile
 
-from qa_corpus.books.matter.blocks import APART, WIDE, Block, Stretch, is_title_like, plain, text_of
+from qa_corpus.books.matter.blocks import (
+    APART,
+    DEDICATION,
+    WIDE,
+    Block,
+    Stretch,
+    is_title_like,
+    opens_chapter,
+    plain,
+    text_of,
+)
 from qa_corpus.books.matter.evidence import Identity
 from qa_corpus.books.matter.lists import list_kind
 from qa_corpus.books.matter.prefaces import is_preface
@@ -27,7 +37,6 @@ _IMPRINT_SENTENCE = re.compile(
     r"|illustrations|notes)|author of|this (?:text|edition))\b"
 )
 _BRACKETED = re.compile(r"\[(?:illustration|picture|frontispiece|note)", re.IGNORECASE)
-_DEDICATION = re.compile(r"(?:to|for|in memory)\b|.*\b(?:dedicated|inscribed)\b")
 _YEAR = re.compile(r"(?:1[4-9]|20)\d\d|m[cdlxvi]{3,}")
 _LONGEST_PAGE = 4000
 _LONGEST_IMPRINT = 320
@@ -44,11 +53,21 @@ def by_line(blocks: list[Block]) -> str:
 
 
 def page_starts(blocks: list[Block], identity: Identity) -> Iterator[int]:
-    """Where a later volume begins: the title again, with the author's name close below it."""
+    """Where a title page follows other text, as a later volume's does: the title, with a by-line close below it.
+
+    Before the first chapter the title may be worded otherwise, and the author's name or an imprint will do.
+    """
+    first_chapter = next((at for at in range(len(blocks)) if opens_chapter(blocks, at)), 0)
     for at, block in enumerate(blocks):
-        if at and block.gap >= APART and block.is_heading and identity.is_title(block):
-            below = blocks[at + 1 : at + 5]
-            if any(_is_by_line(each) for each in below):
+        if not at or not block.is_heading or (at >= first_chapter and block.gap < APART):
+            continue
+        below = list(takewhile(lambda each: not _is_prose(each), blocks[at + 1 : at + 5]))
+        if identity.is_title(block):
+            if any(_is_by_line(each) or (at < first_chapter and _is_imprint(each)) for each in below):
+                yield at
+        elif at < first_chapter and block.gap >= APART and not _is_dedication_or_epigraph(block, identity):
+            names = [text_of(below[place : place + 2]) for place, each in enumerate(below) if _is_by_line(each)]
+            if any(map(identity.is_author, names)) and any(map(_is_imprint, blocks[at + 1 : at + 8])):
                 yield at
 
 
@@ -68,6 +87,7 @@ def title_page(blocks: list[Block], start: int, identity: Identity) -> Iterator[
     for at in range(start, end):
         block, above = blocks[at], text_of(blocks[start:at])
         is_credit = above.count("[") > above.count("]") or _IMPRINT_SENTENCE.match(plain(block.text))
+        is_credit = is_credit or above.rstrip("_").lower().endswith("author of")
         if _is_dedication_or_epigraph(block, identity) and not is_credit:
             is_authors = True
         elif (block.gap >= APART and block.is_short) or (at in signs and not _signs_dedication(block, identity)):
@@ -135,7 +155,7 @@ def _is_imprint(block: Block) -> bool:
 def _is_dedication_or_epigraph(block: Block, identity: Identity) -> bool:
     if identity.is_title(block):
         return False
-    if _DEDICATION.match(plain(block.text)) or re.match(r"(?i)scene\b", block.text):
+    if DEDICATION.match(plain(block.text)) or re.match(r"(?i)scene\b", block.text):
         return True
     return block.text.lstrip("_")[:1] in "\"'“‘" or (block.text[-1] in ".!?" and _is_sentence(block))
 

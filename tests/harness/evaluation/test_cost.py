@@ -9,7 +9,7 @@ from datasets import Dataset
 from harness import run_evaluation
 from harness.evaluation import cost
 from harness.models.endpoint import Client
-from harness.models.prompt_cache import lacks_cache, needs_mark
+from harness.models.prompt_cache import cache_mark, lacks_cache
 from harness.models.token_estimates import prompt_tokens
 from harness.publishing.report.public import how_scored, public_settings
 from harness.runs.folder import read_run
@@ -53,7 +53,7 @@ def sent():
 @pytest.fixture
 def run(server, sent, monkeypatch):
     def evaluate(answer=_knowing, data=None, model="m", **settings):
-        def ask(_, turns):
+        def ask(_, turns, **extras):
             sent.append(content := turns[-1]["content"])
             return answer(content if isinstance(content, str) else "".join(part["text"] for part in content))
 
@@ -196,7 +196,7 @@ def test_a_shared_text_is_marked_only_for_models_that_need_it(run, sent):
 
 
 def test_providers_are_told_apart():
-    assert needs_mark("google/gemini-2.5-pro", "https://openrouter.ai/api/v1")
-    assert not needs_mark("google/gemma-3-4b-it", "https://openrouter.ai/api/v1")
-    assert not needs_mark("google/gemini-2.5-pro", "https://aiplatform.googleapis.com/v1")
+    assert cache_mark("google/gemini-2.5-pro", "https://openrouter.ai/api/v1")
+    assert not cache_mark("google/gemma-3-4b-it", "https://openrouter.ai/api/v1")
+    assert not cache_mark("google/gemini-2.5-pro", "https://aiplatform.googleapis.com/v1")
     assert lacks_cache("https://api.anthropic.com/v1") and not lacks_cache("https://openrouter.ai/api/v1")

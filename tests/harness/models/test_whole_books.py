@@ -97,7 +97,7 @@ def test_writing_reads_the_book_once_and_takes_the_likeliest_tokens(kind, tokeni
             tokens, total = [*tokens, token.item()], total + chance.item()
         expected.append((tokenizer.decode(tokens), pytest.approx(total, abs=1e-3)))
     read = watched(reader, most_tokens=32, after=150)
-    batches = Writer(reader).write([request.prompt for request in REQUESTS], 4, one_line=False)
+    batches = Writer(reader).write([request.prompt for request in REQUESTS], 4)
     written = [each for _, each in sorted(pair for ready in batches for pair in ready.items())]
     assert [(each.with_control_tokens, each.log_probability) for each in written] == expected
     assert sum(read) < len(BOOK) + 40

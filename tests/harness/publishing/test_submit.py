@@ -155,9 +155,11 @@ def test_a_refused_pull_request_leaves_the_file(cli, run, hub, status, remedy):
 _ANSWERS = st.lists(st.sampled_from(["the", "A", "Lamp", "lamp,", "oil", "é", "-", "7"]), max_size=4).map(" ".join)
 
 
-@given(_ANSWERS, st.lists(_ANSWERS, max_size=3))
-def test_hashed_words_score_as_the_words_do(answer, references):
-    hashed = with_hashed_answers(Prediction.model_construct(id="q", prediction=answer, label=references))
+@given(_ANSWERS, st.lists(_ANSWERS, max_size=3), st.booleans())
+def test_hashed_words_score_as_the_words_do(answer, references, squad_rule):
+    hashed = with_hashed_answers(
+        Prediction.model_construct(id="q", prediction=answer, label=references, squad_rule=squad_rule)
+    )
     assert "amp" not in hashed.prediction
     for metric in [exact_match, word_f1]:
-        assert metric(hashed.prediction, hashed.label) == metric(answer, references)
+        assert metric(hashed.prediction, hashed.label, hashed.words) == metric(answer, references, hashed.words)

@@ -153,6 +153,13 @@ def test_rows_without_their_book_are_read_by_their_contexts_in_a_run_of_their_ow
     assert "only their contexts are read" in caplog.text
 
 
+def test_a_filter_that_drops_the_row_with_the_book_is_refused(who):
+    rows = datasets.load_dataset(str(who), split="test").filter(lambda row: not row["book_text"])
+    with pytest.raises(InputError, match=r"book_text.*--where"):
+        run_evaluation(RANKER, data=rows)
+    assert run_evaluation(RANKER, data=who, where=f"id={rows[0]['id']}")["n"] == 1
+
+
 def test_without_generated_rows_pretraining_makes_its_questions_from_the_books():
     sparknotes_qa.build(write_questions(["train"]), out="plain", configs="gutenberg_who", books="books")
     assert run_training("baseline:bookqa-pretrained", data="plain", out="model", max_steps=1)["n_generated"] == 5

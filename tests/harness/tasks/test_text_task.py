@@ -7,14 +7,16 @@ from hypothesis import strategies as st
 
 from harness import run_evaluation
 from harness.outputs import Scored
-from harness.questions import Question
+from harness.questions import Example, Question
 from harness.runs.comparison import compare_runs
 from harness.scorers import make_scorer
 from harness.scorers.spans import window_slices
 from harness.settings import ScoringSettings
+from harness.tasks.rows import open_examples, open_rows
 from harness.tasks.text import best_threshold
 from qa_corpus.checkpoints import find_checkpoint
 from qa_corpus.english.answers import word_f1
+from qa_corpus.records import Answer
 from qa_corpus.support.errors import InputError
 from tests.support import SUMMARY, predictions, write
 
@@ -41,7 +43,8 @@ def test_no_threshold_beats_the_chosen_one(cases):
     def total(threshold):
         return sum(word_f1("lamp" * (score > threshold), references) for score, references in cases)
 
-    chosen = best_threshold([Scored([score], False, text="lamp") for score, _ in cases], [each for _, each in cases])
+    examples = [Example(QUESTIONS[0], "w", 0, answers=tuple(map(Answer, each))) for _, each in cases]
+    chosen = best_threshold([Scored([score], False, text="lamp") for score, _ in cases], examples)
     assert total(chosen) == max(map(total, range(-4, 4)))
 
 
@@ -75,7 +78,8 @@ def test_the_threshold_comes_from_validation_alone(open_build, span_model):
     validated = run_evaluation(span_model, data=open_build, split="validation", threshold=-1e9)
     rows = predictions(validated)
     replies = [Scored(row["scores"], False, text=row["prediction"]) for row in rows]
-    assert tested["threshold"] == pytest.approx(best_threshold(replies, [row["label"] for row in rows]), abs=1e-4)
+    examples = open_examples(open_rows(open_build, None, "validation"))
+    assert tested["threshold"] == pytest.approx(best_threshold(replies, examples), abs=1e-4)
     assert (tested["task"], tested["scorer"], tested["threshold_from"]) == ("text", "span", "validation")
     assert all(bool(row["prediction"]) == (row["scores"][0] > tested["threshold"]) for row in predictions(tested))
 

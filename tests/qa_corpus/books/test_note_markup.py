@@ -27,8 +27,10 @@ MARKS = [
 ]
 NOTES = [
     '<aside epub:type="footnote" id="n1"><p>Wages.</p><p>More.</p></aside>',
-    '<section role="doc-endnotes"><h2>Endnotes</h2><ol><li id="n1"><p>Wages. <a href="{}#r1">↩</a></p></li></ol></section>',
-    '<div class="footnotes"><h3>FOOTNOTES:</h3><div class="footnote"><p><a id="n1"></a><a href="{}#r1">[1]</a> Wages.</p></div></div>',
+    '<section role="doc-endnotes"><h2>Endnotes</h2>'
+    '<ol><li id="n1"><p>Wages. <a href="{}#r1">↩</a></p></li></ol></section>',
+    '<div class="footnotes"><h3>FOOTNOTES:</h3>'
+    '<div class="footnote"><p><a id="n1"></a><a href="{}#r1">[1]</a> Wages.</p></div></div>',
     '<h2>Notes</h2><p class="calibre7"><a id="n1" href="{}#r1">1</a>. Wages.</p>',
     '<ol><li><p id="n1">Wages. <a href="{}#r1">[1]</a></p><p>More.</p></li></ol>',
     '<a id="n1"></a><p>1. Wages.</p>',

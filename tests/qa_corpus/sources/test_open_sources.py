@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import sparknotes_qa
 from qa_corpus.configurations.open import stands_alone
-from qa_corpus.english.answers import exact_match, find_answer, word_f1
+from qa_corpus.english.answers import exact_match, find_answer, squad_words, word_f1
 from qa_corpus.records import Place, Question
 from qa_corpus.support.errors import InputError
 from tests.support import read_json, section, write, write_sections
@@ -44,13 +44,16 @@ def rows(*sources):
     ],
 )
 def test_scores_follow_squad(prediction, references, em, f1):
-    assert (exact_match(prediction, references), word_f1(prediction, references)) == (em, pytest.approx(f1))
+    assert [metric(prediction, references, squad_words) for metric in (exact_match, word_f1)] == [em, pytest.approx(f1)]
 
 
 def test_berts_published_predictions_get_their_published_scores(real_data):
     predicted = read_json(real_data / "squad2/bert_predictions.json")
     pairs = [(predicted[row["source_id"]], row["answers"]) for row in rows(real_data / "squad2/dev_706.json")]
-    scores = [round(100 * sum(metric(*pair) for pair in pairs) / len(pairs), 3) for metric in (exact_match, word_f1)]
+    scores = [
+        round(100 * sum(metric(*pair, squad_words) for pair in pairs) / len(pairs), 3)
+        for metric in (exact_match, word_f1)
+    ]
     assert (len(pairs), scores) == (706, [78.045, 81.216])
 
 
