@@ -9,8 +9,7 @@ import datasets
 import gutenberg_qa
 from gutenberg_qa import GutenbergQA
 from qa_corpus.building.builder import CorpusBuilder
-from qa_corpus.building.dataset import builders_for, load_in_memory, write_dataset
-from qa_corpus.building.folder import check_replaceable
+from qa_corpus.building.dataset import builders_for, check_replaceable, load_in_memory, write_dataset
 from qa_corpus.building.manifest import read_manifest, source_names
 from qa_corpus.building.settings import BuildSettings
 from qa_corpus.configurations import configurations_with

@@ -5,7 +5,7 @@ from collections import Counter
 
 from datasets import load_dataset
 
-from qa_corpus.english.subjects import subject_of
+from qa_corpus.english.question_kinds import subject_of
 from qa_corpus.records import ABOUT
 
 

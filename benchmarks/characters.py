@@ -8,7 +8,7 @@ import typer
 
 import sparknotes_qa
 from qa_corpus.characters import find_cast
-from scraping.copies import copy_of_bytes
+from scraping.gutenberg import copy_of_bytes
 
 app = typer.Typer()
 

@@ -15,8 +15,8 @@ import typer
 from measuring import Cost
 
 from qa_corpus.building.manifest import read_manifest
-from qa_corpus.support.hashing import hash_file
-from scraping.classics import fetch_classics
+from qa_corpus.support.storage import hash_file
+from scraping.named_sources import fetch_classics
 
 _SECONDS_BETWEEN_SAMPLES = 0.25
 

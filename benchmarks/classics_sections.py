@@ -14,7 +14,7 @@ from qa_corpus.merging import merge
 from qa_corpus.records import Work
 from qa_corpus.sources import read_source
 from qa_corpus.sources.classics import TABLES
-from scraping.classics import read_classics
+from scraping.named_sources import read_classics
 
 IN_THIS_EDITION: dict[str, dict[str, str | None]] = {
     # Numbers start again in each of its three books, so chapters are named by their titles.

@@ -9,7 +9,7 @@ from random import Random
 from typing import Any
 
 from qa_corpus.english.lexicon import FUNCTION_WORDS
-from qa_corpus.english.spans import sentence_spans
+from qa_corpus.english.text import sentence_spans
 
 _MONTH = "January|February|March|April|May|June|July|August|September|October|November|December"
 _NUMBER = r"\d+(?:[,.]\d+)*%?|two|three|four|five|six|seven|eight|nine|ten|twelve|twenty"

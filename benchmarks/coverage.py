@@ -8,8 +8,8 @@ import numpy as np
 import typer
 from scipy import optimize, special, stats
 
+from qa_corpus.support.formatting import table
 from qa_corpus.support.intervals import mean_interval, paired_difference
-from qa_corpus.support.markdown import table
 
 # Questions on each test work of the real data: those with summaries, and those with books.
 DESIGNS = [[15, 30, 50, 45, 25], [95, 80, 95, 100, 75, 95, 109, 25, 70]]

@@ -17,14 +17,21 @@ from torch.nn.utils.rnn import pad_sequence
 
 from harness.tasks.rows import open_rows
 from qa_corpus.building.settings import PASSAGE_BUDGET
-from qa_corpus.english.spans import texts_of
+from qa_corpus.english.text import texts_of
 from qa_corpus.retrieval.book_text import BookText
-from qa_corpus.retrieval.learned.features import FeatureIndex, Features
-from qa_corpus.retrieval.learned.index import FITTED_WORDS, WEIGHTS_FILE, LearnedIndex, Model
-from qa_corpus.retrieval.learned.network import SHAPES, evidence
-from qa_corpus.retrieval.measuring_books import measure_books
+from qa_corpus.retrieval.learned import (
+    FITTED_WORDS,
+    SHAPES,
+    WEIGHTS_FILE,
+    FeatureIndex,
+    Features,
+    LearnedIndex,
+    Model,
+    evidence,
+)
+from qa_corpus.retrieval.measuring import measure_books
 from qa_corpus.retrieval.proximity import ProximityIndex
-from qa_corpus.retrieval.queries import parts_of
+from qa_corpus.retrieval.settings import parts_of
 from qa_corpus.support.intervals import mean_interval
 
 SAMPLED_PASSAGES, BATCH, EPOCHS, LEARNING_RATE, WEIGHT_DECAY = 96, 32, 8, 0.01, 0.1

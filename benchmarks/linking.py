@@ -9,10 +9,9 @@ from pathlib import Path
 import typer
 
 from qa_corpus.english.text import plain_words
-from qa_corpus.linking.catalog import Catalog
-from qa_corpus.linking.choosing import Choice
+from qa_corpus.linking.catalog import Catalog, Choice
 from qa_corpus.linking.editions import Edition
-from scraping.catalog_file import read_catalog
+from scraping.gutenberg import read_catalog
 
 # The guides that Mann (2020) paired with another work. Main Street has a right book as well.
 MISPAIRED = {

@@ -8,9 +8,8 @@ from itertools import accumulate, combinations
 from pathlib import Path
 
 from qa_corpus.characters import Cast, find_cast
-from qa_corpus.coreference.resolving import doubt_about, find_edits
-from qa_corpus.english.spans import Span
-from qa_corpus.english.text import plain_words
+from qa_corpus.coreference import doubt_about, find_edits
+from qa_corpus.english.text import Span, plain_words
 
 _THIRD_PERSON = {"he", "him", "his", "she", "her", "hers", "they", "them", "their", "theirs"}
 _NO_SPACE_BEFORE = re.compile(r"[,.;:!?”)]+|['’](?:s|d|ll|re|ve|m)?|n['’]t")

@@ -29,8 +29,8 @@ from harness.settings import ScoringSettings
 from harness.tasks.option_references import depends_on_order
 from harness.tasks.rows import choice_examples, open_rows, rows_hash, sample_over_works
 from qa_corpus.retrieval.learned import Learned
-from qa_corpus.support.hashing import hash_value
 from qa_corpus.support.intervals import mean_interval, paired_difference
+from qa_corpus.support.storage import hash_value
 
 app = typer.Typer(add_completion=False)
 

@@ -17,7 +17,7 @@ from qa_corpus.quizzes import packing
 from qa_corpus.quizzes.editions import draw_edition
 from qa_corpus.sources.quiz_files import quiz_of
 from qa_corpus.support.storage import write_whole
-from scraping.novels import fetch_books, file_text
+from scraping.named_sources import fetch_books, file_text
 
 app = typer.Typer(help=__doc__)
 

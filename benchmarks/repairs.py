@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import typer
 
-from qa_corpus.curation.repairs import repair_questions
+from qa_corpus.curation import repair_questions
 from qa_corpus.english.text import clean
 from qa_corpus.merging import merge
 from qa_corpus.sources import read_source

@@ -17,7 +17,7 @@ import datasets
 import sparknotes_qa
 from harness import run_evaluation, run_training
 from harness.training.superglue import task_folders
-from qa_corpus.support.hashing import hash_fraction
+from qa_corpus.support.storage import hash_fraction
 
 RECIPES = ["alone", "multi-task"]
 HELD_OUT = 0.1

@@ -2,7 +2,7 @@
 
 from dataclasses import KW_ONLY, dataclass
 
-from qa_corpus.english.spans import Span, paragraphs_over
+from qa_corpus.english.text import Span, paragraphs_over
 from qa_corpus.records import Answer
 from qa_corpus.sources.passages import WITHHELD
 

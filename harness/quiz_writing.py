@@ -22,7 +22,7 @@ from harness.tasks.prompts import Numbered, Prompts, Style, Turn, numbered
 from qa_corpus.books.marked_text import MarkedText
 from qa_corpus.books.matter import authors_text
 from qa_corpus.books.reading import read_book
-from qa_corpus.english.spans import paragraphs_over, texts_of
+from qa_corpus.english.text import paragraphs_over, texts_of
 from qa_corpus.quizzes.drafts import INSTRUCTIONS, check_draft
 from qa_corpus.quizzes.editions import draw_edition, unwrapped
 from qa_corpus.records import KINDS, Question
@@ -30,8 +30,7 @@ from qa_corpus.retrieval.book_text import GAP
 from qa_corpus.sources.quiz_files import document_of
 from qa_corpus.support.errors import InputError
 from qa_corpus.support.formatting import counted
-from qa_corpus.support.hashing import hash_value
-from qa_corpus.support.storage import write_whole
+from qa_corpus.support.storage import hash_value, write_whole
 
 logger = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from qa_cli import flags
 from qa_cli.printing import aligned, counted
 from qa_corpus.building.manifest import is_demonstration
 from qa_corpus.building.settings import BuildSettings
-from qa_corpus.retrieval.queries import ANSWER_QUERIES
+from qa_corpus.retrieval.settings import ANSWER_QUERIES
 from qa_corpus.splits import SPLITS
 from qa_corpus.support.errors import InputError
 

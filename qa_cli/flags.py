@@ -10,8 +10,7 @@ from typer import BadParameter, Option
 from typer.core import TyperCommand
 
 from qa_corpus.building.settings import BUDGET, CHUNK_WORDS, PASSAGE_BUDGET, PASSAGE_WORDS
-from qa_corpus.retrieval.queries import QUERIES
-from qa_corpus.retrieval.settings import POOLINGS
+from qa_corpus.retrieval.settings import POOLINGS, QUERIES
 
 
 class RefusesRepeats(TyperCommand):

@@ -11,8 +11,7 @@ from qa_cli import flags
 from qa_cli.evaluate import default_data
 from qa_cli.printing import aligned, counted, with_interval
 from qa_corpus.building.settings import BuildSettings
-from qa_corpus.retrieval.queries import QUERIES
-from qa_corpus.retrieval.settings import AUTOMATIC, RetrievalSettings, retriever_name
+from qa_corpus.retrieval.settings import AUTOMATIC, QUERIES, RetrievalSettings, retriever_name
 from qa_corpus.support.errors import InputError
 
 _METRICS = {"mrr": "MRR", "recall_at_1": "recall at 1", "recall_at_3": "recall at 3"}
@@ -75,7 +74,7 @@ def retrieval(
 
 def _in_books(settings: BuildSettings, data: str | None, split: str) -> dict[str, Any]:
     from harness.tasks.rows import open_rows
-    from qa_corpus.retrieval.measuring_books import measure_books
+    from qa_corpus.retrieval.measuring import measure_books
     from qa_corpus.retrieval.retrievers import make_retriever
 
     settings = replace(settings, retriever=AUTOMATIC[1]) if settings.leaves_choice else settings

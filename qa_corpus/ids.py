@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from qa_corpus.english.text import comparable, plain_words
-from qa_corpus.support.hashing import hash_value
+from qa_corpus.support.storage import hash_value
 
 _ID_LENGTH = 16
 _ARTICLE = re.compile(r"^(?:the|an?)\s+|,\s*(?:the|an?)$", re.IGNORECASE)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from qa_corpus.english.spans import Span
+from qa_corpus.english.text import Span
 from qa_corpus.ids import question_id, work_id
 
 PARAGRAPH_BREAK = "\n\n"

@@ -1,7 +1,7 @@
 """Which split a question belongs to. It depends on nothing but its own ids, so new works move no old ones."""
 
 from qa_corpus.records import Question, Work
-from qa_corpus.support.hashing import hash_fraction
+from qa_corpus.support.storage import hash_fraction
 
 SPLITS = ("train", "validation", "test")
 SPLIT_METHODS = ("work", "question")

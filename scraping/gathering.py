@@ -12,12 +12,9 @@ from qa_corpus.records import Corpus, Source
 from qa_corpus.sources import read_source
 from qa_corpus.sources.sample import read_sample
 from scraping.book_sources import BookSources
-from scraping.classics import read_classics
-from scraping.library import Library
-from scraping.linking import link_books
-from scraping.novels import read_novels
+from scraping.library import Library, link_books
+from scraping.named_sources import read_classics, read_novels, thesis_files
 from scraping.pages.source import holds_pages, read_pages
-from scraping.thesis import thesis_files
 
 SourceNames = str | Path | Iterable[str | Path]
 

@@ -12,8 +12,7 @@ from itertools import groupby
 import numpy as np
 
 from qa_corpus.english.lexicon import FUNCTION_WORDS
-from qa_corpus.english.spans import sentence_spans
-from qa_corpus.english.text import STEMMER
+from qa_corpus.english.text import STEMMER, sentence_spans
 from qa_corpus.english.vocabulary import english_frequency
 
 TOKEN = re.compile(r"\w+|[^\w\s]")

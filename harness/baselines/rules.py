@@ -13,9 +13,9 @@ from harness.scorers.protocol import Scorer
 from harness.scorers.readers import TextAnswer
 from harness.tasks.cast import find_characters, require_cast
 from harness.tasks.shortlist import prior
-from qa_corpus.english.spans import sentences, word_spans
+from qa_corpus.english.text import sentences, word_spans
 from qa_corpus.retrieval.bm25 import stems
-from qa_corpus.support.hashing import hash_fraction, hash_value
+from qa_corpus.support.storage import hash_fraction, hash_value
 
 # The mean answer in SQuAD has three words.
 _MOST_SPAN_WORDS = 5

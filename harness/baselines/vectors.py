@@ -14,7 +14,7 @@ from wordfreq import top_n_list
 from harness.models.loading import load_tokenizer
 from qa_corpus.checkpoints import Checkpoint, find_checkpoint
 from qa_corpus.support.errors import InputError, first_line
-from qa_corpus.support.hashing import hash_file
+from qa_corpus.support.storage import hash_file
 from qa_corpus.support.word_vectors import WordVectors
 
 _COMMON_WORDS = 50_000

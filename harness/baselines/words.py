@@ -15,7 +15,7 @@ from harness.baselines.matching import TOKEN, marks
 from harness.models.batching import padded
 from harness.questions import Question
 from harness.scorers.spans import Window, window_slices
-from qa_corpus.english.spans import sentences
+from qa_corpus.english.text import sentences
 
 _CPU = torch.device("cpu")
 _LEAST_ROOM = 8

@@ -13,11 +13,11 @@ from harness.scorers.function import fits_by_characters
 from harness.scorers.protocol import Scorer
 from harness.tasks.controls import control_id
 from harness.tasks.protocol import Task
-from qa_corpus.english.spans import Span, texts_of
+from qa_corpus.english.text import Span, texts_of
 from qa_corpus.retrieval.book_text import GAP
 from qa_corpus.retrieval.selection import joined
 from qa_corpus.support.errors import InputError
-from qa_corpus.support.progress import progress_bar
+from qa_corpus.support.formatting import progress_bar
 
 # A context grows in steps of about a quarter of a percent of the length, up to ten characters for each token.
 _STEPS, _MOST_CHARACTERS_PER_TOKEN = 1000, 10

@@ -12,12 +12,12 @@ from harness.evaluation.passage_sizes import PassageSizes
 from harness.questions import Question
 from harness.scorers.protocol import Scorer
 from qa_corpus.building.settings import PASSAGE_WORDS
-from qa_corpus.english.spans import WORD, Span, texts_of
+from qa_corpus.english.text import WORD, Span, texts_of
 from qa_corpus.retrieval.book_text import BookText
-from qa_corpus.retrieval.protocol import Retriever
 from qa_corpus.retrieval.proximity import ProximityIndex
-from qa_corpus.retrieval.queries import Query
+from qa_corpus.retrieval.retrievers import Retriever
 from qa_corpus.retrieval.selection import best_first, joined, score_passages
+from qa_corpus.retrieval.settings import Query
 
 # Up to this length it is quick to try contexts on the scorer itself, which wastes no token.
 _MOST_TOKENS_TRIED = 4096

@@ -14,8 +14,7 @@ from harness.questions import Question
 from harness.scorers.function import fits_by_characters
 from harness.scorers.protocol import Scorer
 from harness.settings import ScoringSettings
-from qa_corpus.retrieval.protocol import Retriever
-from qa_corpus.retrieval.retrievers import make_retriever
+from qa_corpus.retrieval.retrievers import Retriever, make_retriever
 from qa_corpus.retrieval.settings import RetrievalSettings
 from qa_corpus.support.errors import InputError
 

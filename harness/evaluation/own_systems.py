@@ -17,7 +17,7 @@ from harness.tasks.protocol import Task
 from harness.tasks.rows import Rows
 from qa_corpus.sources.files import read_bytes
 from qa_corpus.support.errors import InputError
-from qa_corpus.support.hashing import hash_bytes
+from qa_corpus.support.storage import hash_bytes
 from qa_corpus.support.user_code import instance_of, is_reference, load_reference, name_of
 
 _PREDICTIONS = "predictions:"

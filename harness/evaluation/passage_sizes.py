@@ -9,8 +9,7 @@ import numpy as np
 from harness.evaluation.fitting import largest_count
 from harness.questions import Question
 from harness.scorers.protocol import Scorer
-from qa_corpus.english.spans import Span
-from qa_corpus.english.text import split_paragraphs
+from qa_corpus.english.text import Span, split_paragraphs
 from qa_corpus.records import PARAGRAPH_BREAK
 from qa_corpus.retrieval.book_text import GAP, BookText
 from qa_corpus.retrieval.selection import joined

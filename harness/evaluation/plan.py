@@ -27,7 +27,7 @@ from harness.tasks.selection import flagged_ids
 from qa_corpus.retrieval.settings import retriever_name
 from qa_corpus.sources.files import read_text
 from qa_corpus.support.errors import InputError
-from qa_corpus.support.hashing import hash_value, hash_values
+from qa_corpus.support.storage import hash_value, hash_values
 
 logger = logging.getLogger(__name__)
 

@@ -22,7 +22,7 @@ from harness.scorers.readers import TextAnswer, best_answer
 from harness.tasks.prompts import Numbered
 from harness.tasks.shortlist import shortlist_id
 from qa_corpus.support.errors import InputError, first_line, is_out_of_memory
-from qa_corpus.support.progress import progress_bar
+from qa_corpus.support.formatting import progress_bar
 
 logger = logging.getLogger(__name__)
 

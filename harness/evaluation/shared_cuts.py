@@ -8,8 +8,8 @@ from itertools import islice
 from harness.evaluation.fitting import most_for_all
 from harness.questions import Question
 from harness.scorers.protocol import Scorer
-from qa_corpus.english.spans import WORD, texts_of
-from qa_corpus.retrieval.chunks import sentence_chunks
+from qa_corpus.english.text import WORD, texts_of
+from qa_corpus.retrieval.book_text import sentence_chunks
 
 _WINDOW_WORDS_PER_TOKEN = 0.55
 

@@ -29,7 +29,7 @@ from harness.settings import FOR_ENDPOINTS, FOR_LANGUAGE_MODELS, ScoringSettings
 from harness.tasks import TASKS
 from harness.tasks.rows import Rows, open_rows
 from qa_corpus.support.errors import InputError, first_line, require_positive
-from qa_corpus.support.hashing import hash_value
+from qa_corpus.support.storage import hash_value
 
 logger = logging.getLogger(__name__)
 

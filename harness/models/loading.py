@@ -23,7 +23,7 @@ from harness.models.in_memory import InMemory
 from harness.models.placement import is_spread, placement_options, ways_to_fit
 from harness.settings import ScoringSettings
 from qa_corpus.checkpoints import Checkpoint, TooLargeError
-from qa_corpus.english.spans import count_words
+from qa_corpus.english.text import count_words
 from qa_corpus.support.errors import InputError, is_out_of_memory
 
 logger = logging.getLogger(__name__)

@@ -16,7 +16,7 @@ from qa_corpus.records import ENTAILMENT_LABELS
 from qa_corpus.sources import swag
 from qa_corpus.sources.export_note import EXPORT_NOTE, ExportNote, read_export_note, write_export_note
 from qa_corpus.support.errors import InputError, require_known
-from qa_corpus.support.hashing import hash_file
+from qa_corpus.support.storage import hash_file
 
 logger = logging.getLogger(__name__)
 

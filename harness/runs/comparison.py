@@ -11,7 +11,7 @@ from harness.tasks import TASKS
 from harness.tasks.breakdown import groups
 from harness.tasks.predictions import Prediction
 from harness.tasks.ties import tie_notes
-from qa_corpus.building.description import as_flags
+from qa_corpus.building.manifest import as_flags
 from qa_corpus.support.errors import InputError
 from qa_corpus.support.intervals import interval_notes, paired_difference
 

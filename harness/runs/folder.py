@@ -13,8 +13,7 @@ from harness.outputs import Scored
 from harness.runs.results import KIND, VERSION, Results, first_fault
 from harness.tasks.predictions import Prediction, with_keys
 from qa_corpus.support.errors import InputError
-from qa_corpus.support.hashing import hash_file
-from qa_corpus.support.storage import read_stored, write_json, write_whole
+from qa_corpus.support.storage import hash_file, read_stored, write_json, write_whole
 
 RESULTS_NAME = "results.json"
 PREDICTIONS_NAME = "predictions.jsonl"

@@ -11,7 +11,7 @@ from harness.tasks.controls import control_notes
 from harness.tasks.predictions import Prediction, with_keys
 from harness.tasks.protocol import UNANSWERED
 from harness.tasks.ties import tie_notes
-from qa_corpus.building.description import as_flags
+from qa_corpus.building.manifest import as_flags
 from qa_corpus.support.intervals import interval_notes
 
 UNTRAINED = "The model's head is untrained, so its scores are noise. Fine-tune it first with `sparknotes-qa train`."

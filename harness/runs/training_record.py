@@ -9,8 +9,7 @@ from harness.questions import Example, Question
 from qa_corpus.checkpoints import Adapter, Checkpoint
 from qa_corpus.english.text import comparable
 from qa_corpus.support.errors import InputError
-from qa_corpus.support.hashing import hash_value
-from qa_corpus.support.storage import read_stored, write_json
+from qa_corpus.support.storage import hash_value, read_stored, write_json
 
 logger = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from harness.questions import Question
 from harness.scorers.protocol import Scorer
 from harness.settings import ScoringSettings
 from qa_corpus.checkpoints import Checkpoint
-from qa_corpus.english.spans import sentences, word_spans
+from qa_corpus.english.text import sentences, word_spans
 from qa_corpus.retrieval.dense import unit_length
 from qa_corpus.retrieval.sentence_encoder import SentenceEncoder
 

@@ -15,7 +15,7 @@ from harness.scorers.protocol import Scorer
 from harness.scorers.readers import TextAnswer, require_no_options
 from harness.settings import ScoringSettings
 from qa_corpus.checkpoints import Checkpoint, has_head
-from qa_corpus.english.spans import Span
+from qa_corpus.english.text import Span
 from qa_corpus.support.errors import InputError
 
 MOST_ANSWER_TOKENS = 30

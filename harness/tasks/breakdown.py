@@ -6,7 +6,7 @@ from typing import Any
 
 from harness.questions import Example
 from harness.tasks.predictions import Prediction
-from qa_corpus.english.categories import CATEGORIES, QUESTION_WORDS, categories_of, question_word
+from qa_corpus.english.question_kinds import CATEGORIES, QUESTION_WORDS, categories_of, question_word
 from qa_corpus.records import ABOUT, KINDS
 from qa_corpus.support.intervals import mean_interval
 

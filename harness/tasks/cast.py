@@ -8,9 +8,9 @@ from functools import lru_cache
 from itertools import islice
 
 from harness.questions import Question
-from qa_corpus.english.spans import Span, sentence_spans
+from qa_corpus.english.text import Span, sentence_spans
 from qa_corpus.support.errors import InputError
-from qa_corpus.support.hashing import hash_value
+from qa_corpus.support.storage import hash_value
 
 _TOKEN = re.compile(r"[^\W_]+")
 

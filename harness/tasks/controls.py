@@ -12,8 +12,8 @@ from harness.tasks.option_references import depends_on_order
 from harness.tasks.predictions import Prediction, reply_fields
 from harness.tasks.protocol import UNANSWERED, chosen_option
 from harness.tasks.ties import drawn_order
-from qa_corpus.support.hashing import hash_fraction
 from qa_corpus.support.intervals import paired_difference
+from qa_corpus.support.storage import hash_fraction
 
 
 def controls_of(question: Question, names: Sequence[str]) -> list[str]:

@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Collection
 
 from harness.tasks.cast import CastQuestion, find_characters
-from qa_corpus.english.spans import sentences
-from qa_corpus.english.text import plain_words
+from qa_corpus.english.text import plain_words, sentences
 from qa_corpus.records import PARAGRAPH_BREAK
 from qa_corpus.retrieval.terms import term_of
 

@@ -9,10 +9,9 @@ from typing import Any
 
 import yaml
 
-from qa_corpus.building.description import Description, read_description
+from qa_corpus.building.manifest import Description, read_description
 from qa_corpus.support.errors import InputError
-from qa_corpus.support.hashing import hash_file, hash_values
-from qa_corpus.support.storage import cache_folder
+from qa_corpus.support.storage import cache_folder, hash_file, hash_values
 
 
 def located(data: Any, config: str | None, split: str | None) -> tuple[str | Path, str]:

@@ -10,15 +10,14 @@ from typing import Any
 
 from harness.questions import Example, Question
 from harness.tasks.cast import CastQuestion
-from qa_corpus.building.description import Description, read_description
-from qa_corpus.building.manifest import read_manifest
-from qa_corpus.english.spans import Span
+from qa_corpus.building.manifest import Description, read_description, read_manifest
+from qa_corpus.english.text import Span
 from qa_corpus.records import Answer
-from qa_corpus.retrieval.queries import ANSWER_QUERIES
+from qa_corpus.retrieval.settings import ANSWER_QUERIES
 from qa_corpus.sources.passages import WITHHELD
 from qa_corpus.splits import SPLIT_REMEDY, SPLITS
 from qa_corpus.support.errors import InputError, first_line, require_known
-from qa_corpus.support.hashing import hash_fraction, hash_value, hash_values
+from qa_corpus.support.storage import hash_fraction, hash_value, hash_values
 
 logger = logging.getLogger(__name__)
 

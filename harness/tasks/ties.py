@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from harness.tasks.predictions import UNANSWERED, Prediction
-from qa_corpus.support.hashing import hash_fraction
+from qa_corpus.support.storage import hash_fraction
 
 DRAWN_SINCE = 3
 """The first scoring version that draws. Before it, a tie went to the earlier option."""

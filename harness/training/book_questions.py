@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from harness.questions import Example
 from harness.tasks.cast import CastQuestion, find_characters
-from qa_corpus.characters.cast import Cast, Character
-from qa_corpus.characters.generating import FURTHER_FORMS, generate_questions
-from qa_corpus.english.spans import Span
+from qa_corpus.characters import Cast, Character
+from qa_corpus.characters.who_questions import FURTHER_FORMS, generate_questions
+from qa_corpus.english.text import Span
 
 _MOST_QUESTIONS = 100_000
 

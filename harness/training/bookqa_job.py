@@ -23,8 +23,8 @@ from harness.training.settings import TrainingSettings, settings_from
 from harness.training.trainer import Watcher, train
 from qa_corpus.checkpoints import Checkpoint
 from qa_corpus.support.errors import InputError
-from qa_corpus.support.hashing import hash_value, hash_values
 from qa_corpus.support.intervals import mean_interval
+from qa_corpus.support.storage import hash_value, hash_values
 
 _PRETRAINED = "baseline:bookqa-pretrained"
 _TRAINING = {"batch_size": 32, "accumulate": 1, "epochs": 10, "weight_decay": 0.0}

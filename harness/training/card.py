@@ -7,7 +7,7 @@ import yaml
 from matplotlib.figure import Figure
 
 from harness.runs.training_record import Record
-from qa_corpus.support.markdown import escape, table
+from qa_corpus.support.formatting import escape, table
 from qa_corpus.support.storage import write_whole
 
 _PLOT_NAME = "loss.png"

@@ -27,7 +27,7 @@ from harness.training.reading import ReadingJob
 from harness.training.settings import settings_from
 from qa_corpus.checkpoints import Checkpoint
 from qa_corpus.support.errors import InputError
-from qa_corpus.support.hashing import hash_value
+from qa_corpus.support.storage import hash_value
 
 logger = logging.getLogger(__name__)
 

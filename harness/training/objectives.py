@@ -17,8 +17,8 @@ from harness.questions import Example, Question
 from harness.scorers.spans import SpanReader, Window
 from harness.training.items import Item
 from qa_corpus.english.answers import find_answer, is_at
-from qa_corpus.english.spans import Span
-from qa_corpus.support.hashing import hash_fraction
+from qa_corpus.english.text import Span
+from qa_corpus.support.storage import hash_fraction
 
 _CPU = torch.device("cpu")
 # The answer's and one more, which teaches where an answer is not.

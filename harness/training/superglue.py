@@ -11,7 +11,7 @@ from harness.training.items import Item, TrainingData
 from qa_corpus.records import ENTAILMENT_LABELS
 from qa_corpus.sources.files import parse_json, read_text
 from qa_corpus.support.errors import InputError, first_line
-from qa_corpus.support.hashing import hash_value
+from qa_corpus.support.storage import hash_value
 
 logger = logging.getLogger(__name__)
 

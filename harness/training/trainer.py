@@ -24,7 +24,7 @@ from harness.training.items import Item, TrainingData, guessing_accuracy, guessi
 from harness.training.multi_task import task_metrics
 from harness.training.settings import TrainingSettings
 from qa_corpus.support.errors import InputError, first_line, is_out_of_memory
-from qa_corpus.support.progress import progress_bar
+from qa_corpus.support.formatting import progress_bar
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from qa_corpus.books.chapters import Chapter
 from qa_corpus.books.edges import Landmarks, Stretch, settle
 from qa_corpus.books.name_alignment import Claim, claims_of
 from qa_corpus.books.text_alignment import BookIndex, Comparison, Match
-from qa_corpus.english.spans import Span
+from qa_corpus.english.text import Span
 
 # A shorter summary can neither place a section nor overrule its name.
 _FEWEST_SENTENCES = 4

@@ -8,7 +8,7 @@ from qa_corpus.books.files import normalise_line_ends
 from qa_corpus.books.marked_text import MarkedText, joined
 from qa_corpus.books.markers import START, find_footer_start, find_header_end, fold
 from qa_corpus.books.notes import bracketed_note_spans, credit_and_rule_spans, licence_spans, note_spans
-from qa_corpus.english.spans import Span
+from qa_corpus.english.text import Span
 from qa_corpus.support.errors import InputError
 
 MAX_LOST_SHARE = 0.2

@@ -7,8 +7,8 @@ from itertools import pairwise
 
 from qa_corpus.books.divisions import CONTAINERS, OPENINGS, TITLE
 from qa_corpus.books.headings import NUMERAL, SPACED_LINE, Heading, is_title, undecorated
-from qa_corpus.english.numerals import ROMAN
-from qa_corpus.english.spans import Span
+from qa_corpus.english.lexicon import ROMAN
+from qa_corpus.english.text import Span
 
 # Characters between two entries. Old books describe each chapter at length.
 _LONGEST_ENTRY = 1200

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from qa_corpus.english.numerals import NUMBER_WORD, value_of
+from qa_corpus.english.lexicon import NUMBER_WORD, value_of
 
 _MONTHS = "january february march april may june july august september october november december"
 _SHORT_MONTHS = [month[:3] for month in _MONTHS.split()]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from qa_corpus.books.text_alignment import BLOCK_SIZE, Comparison
-from qa_corpus.english.spans import Span
+from qa_corpus.english.text import Span
 
 _NAMED_REACH = 20 * BLOCK_SIZE
 _MOST_CUTS = 40

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from qa_corpus.books.dates import DATE
 from qa_corpus.books.divisions import CONTAINERS, NAMED_WORDS, NUMBERED_WORDS, TITLE, Division, kind_of, pattern_of
-from qa_corpus.english.numerals import NUMBER, ORDINAL, style_of, value_of
+from qa_corpus.english.lexicon import NUMBER, ORDINAL, style_of, value_of
 
 NUMERAL = "numeral"
 BACK_MATTER = "back matter"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from qa_corpus.books.alignment import Alignment, align_sections
 from qa_corpus.books.chapters import Chapter
 from qa_corpus.books.marked_chapters import chapters_of
-from qa_corpus.english.spans import Span, overlaps
+from qa_corpus.english.text import Span, overlaps
 from qa_corpus.records import Book, Section, Work
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from qa_corpus.english.spans import Span
+from qa_corpus.english.text import Span
 
 # A heading's offset, depth and text.
 Mark = tuple[int, int, str]

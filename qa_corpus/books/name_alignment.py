@@ -8,7 +8,7 @@ from qa_corpus.books.chapters import Chapter
 from qa_corpus.books.divisions import CONTAINERS, NAMED
 from qa_corpus.books.references import ChapterIndex, Found
 from qa_corpus.books.section_names import Reference, SectionName, parse_section_name
-from qa_corpus.english.spans import Span
+from qa_corpus.english.text import Span
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from qa_corpus.books.markers import CLOSING_LINE, fold
-from qa_corpus.english.spans import Span, paragraph_spans
+from qa_corpus.english.text import Span, paragraph_spans
 
 _LONGEST_NOTE = 12_000
 _LONGEST_CREDIT = 1_500

@@ -14,7 +14,7 @@ from qa_corpus.books.divisions import (
     kind_of,
     pattern_of,
 )
-from qa_corpus.english.numerals import NUMBER, ORDINAL, style_of, value_of
+from qa_corpus.english.lexicon import NUMBER, ORDINAL, style_of, value_of
 
 # The kind of a number that has no word before it, as in "Induction I–II".
 ANY_UNIT = "unit"

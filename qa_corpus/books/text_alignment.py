@@ -10,8 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from qa_corpus.english.spans import Span, sentences
-from qa_corpus.english.text import OLD_LETTERS, STEMMER, fold_accents
+from qa_corpus.english.text import OLD_LETTERS, STEMMER, Span, fold_accents, sentences
 
 BLOCK_SIZE = 700
 _BREAKS = [re.compile(pattern) for pattern in [r"\n[^\S\n]*\n\s*", r"[.!?]\s+", r"\s+"]]

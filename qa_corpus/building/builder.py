@@ -1,26 +1,99 @@
-"""The dataset builder: the splits of a configuration, and one table for each work."""
+"""The dataset builder: the splits of a configuration, and one table for each work.
+A source's other columns, which stay on its rows.
+Spreading a build's works over the machine's cores. The results come in order, so the bytes do not change.
+"""
 
-from collections.abc import Iterator
+import gc
+import json
+import multiprocessing
+import os
+import signal
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from functools import cached_property, partial
-from typing import Any, ClassVar
+from threading import Thread
+from typing import Any, ClassVar, TypeVar
 
 import datasets
 import pyarrow as pa
 
-from qa_corpus.building.columns import QUIZ_FILE_COLUMNS, Row, with_question_columns
-from qa_corpus.building.configuration import Configuration, questions_of
-from qa_corpus.building.cores import on_every_core
+from qa_corpus.building.configuration import (
+    EXTRA,
+    FLAG,
+    NUMBER,
+    QUIZ_FILE_COLUMNS,
+    TEXT,
+    TEXTS,
+    Configuration,
+    Row,
+    questions_of,
+    with_question_columns,
+)
 from qa_corpus.building.name_swap import swap_for, swapped_rows
 from qa_corpus.building.settings import BuildSettings
-from qa_corpus.building.source_columns import SourceColumns
-from qa_corpus.records import Corpus, Work
-from qa_corpus.retrieval.custom import CustomRetriever
-from qa_corpus.retrieval.protocol import Retriever
-from qa_corpus.retrieval.retrievers import make_retriever
+from qa_corpus.records import Corpus, Question, Work
+from qa_corpus.retrieval.retrievers import CustomRetriever, Retriever, make_retriever
 from qa_corpus.splits import SPLITS
-from qa_corpus.support.progress import progress_bar
+from qa_corpus.support.formatting import progress_bar
 
 _QUESTIONS_WORTH_SPREADING = 500
+
+
+# A dataset's columns tell the harness what its task is, so a source's own may not take these names.
+_TASK_COLUMNS = {
+    "answers",
+    "aliases",
+    "mentions",
+    "hypothesis",
+    "premise",
+    "questions",
+    "generated",
+    "options",
+    "label",
+    "context",
+}
+_KINDS = {
+    pa.bool_(): FLAG,
+    pa.int64(): NUMBER,
+    pa.float64(): datasets.Value("float64"),
+    pa.string(): TEXT,
+    pa.list_(pa.string()): TEXTS,
+}
+
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_job: Callable[[int], Any]
+
+
+class SourceColumns:
+    """One that has the name of a column of ours gets `source_` before it. Mixed or nested values become JSON text."""
+
+    def __init__(self, questions: Iterable[Question], ours: Row) -> None:
+        taken = {*_TASK_COLUMNS, *ours, *(ours["questions"].feature if "questions" in ours else ())}
+        values: dict[str, list[Any]] = defaultdict(list)
+        for question in questions:
+            for name, value in question.extra.items():
+                values[name].append(value)
+        self._kinds = {name: _kind(each) for name, each in values.items()}
+        self._names: dict[str, str] = {}
+        for name in values:
+            free = name
+            while free in taken or (free != name and free in values):
+                free = f"source_{free}"
+            self._names[name] = free
+
+    def added_to(self, ours: Row) -> Row:
+        return with_question_columns(ours, {self._names[name]: kind or TEXT for name, kind in self._kinds.items()})
+
+    def placed(self, row: Row) -> Row:
+        if "questions" in row:
+            return row | {"questions": list(map(self.placed, row["questions"]))}
+        extra = row.get(EXTRA, {}).items()
+        return row | {self._names[name]: value if self._kinds[name] else _text(value) for name, value in extra}
 
 
 class CorpusBuilder(datasets.ArrowBasedBuilder):
@@ -75,7 +148,7 @@ class CorpusBuilder(datasets.ArrowBasedBuilder):
         many = sum(len(questions_of(work)) for work in works) >= _QUESTIONS_WORTH_SPREADING
         # A user's retriever or a rewriter may hold threads or connections, which a fork would break.
         forks = not (isinstance(self.configuration.retriever, CustomRetriever) or self.configuration.rewriter)
-        spread = on_every_core if many and forks else map
+        spread = _on_every_core if many and forks else map
         tables = spread(partial(self._table, split=split), works)
         yield from enumerate(progress_bar(tables, f"{self.config.name}, {split}", len(works), unit="work", delay=2))
 
@@ -84,3 +157,55 @@ class CorpusBuilder(datasets.ArrowBasedBuilder):
         if settings.swap_names:
             rows = swapped_rows(rows, self.configuration.cached(swap_for, work, settings.swap_seed))
         return pa.Table.from_pylist(list(map(self._source_columns.placed, rows)), self.info.features.arrow_schema)
+
+
+def _kind(values: list[Any]) -> Any:
+    try:
+        return _KINDS.get(pa.array(values).type)
+    except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
+        return None
+
+
+def _text(value: Any) -> str | None:
+    if value is None:
+        return None
+    text = json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, list | dict) else str(value)
+    return text.encode(errors="replace").decode()
+
+
+def usable_cores() -> int:
+    # Workers are forks, to share the corpus. That is safe on Linux alone, and not once torch has started threads.
+    if sys.platform != "linux" or "torch" in sys.modules or multiprocessing.current_process().daemon:
+        return 1
+    return len(os.sched_getaffinity(0))
+
+
+def _on_every_core(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+    workers = min(usable_cores(), len(items))
+    if workers < 2:
+        yield from map(function, items)
+        return
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start, (lambda at: function(items[at]),))
+    try:
+        yield from pool.map(_run, range(len(items)))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start(job: Callable[[int], Any]) -> None:
+    global _job
+    _job = job
+    gc.freeze()  # A collection would touch, and so copy, every page of the corpus.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """Or the workers of a killed build would wait for ever."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _run(index: int) -> Any:
+    return _job(index)

@@ -5,10 +5,9 @@ from string import Template
 
 import yaml
 
-from qa_corpus.building.manifest import Manifest, is_demonstration, source_names
-from qa_corpus.building.rights import licence_of, restricted_parts
+from qa_corpus.building.manifest import Manifest, is_demonstration, licence_of, restricted_parts, source_names
 from qa_corpus.quizzes.packing import release
-from qa_corpus.support.markdown import escape, table
+from qa_corpus.support.formatting import escape, table
 
 _ABOUT: dict[str, object] = {
     "pretty_name": "SparkNotes QA",

@@ -1,24 +1,32 @@
-"""Running builders, into a folder or into memory."""
+"""Running builders, into a folder or into memory.
+Replacing a dataset folder in one step, and only if it is a build of ours.
+"""
 
+import glob
 import logging
+import os
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
 import datasets
 import pyarrow.parquet as pq
+from filelock import FileLock, Timeout
 
 from qa_corpus.building.builder import CorpusBuilder
 from qa_corpus.building.card import make_card
 from qa_corpus.building.configuration import questions_of
-from qa_corpus.building.description import Description
-from qa_corpus.building.folder import replacing
 from qa_corpus.building.manifest import (
     CARD_NAME,
+    MANIFEST_NAME,
+    Description,
     Manifest,
     change_counts,
+    listed_files,
     make_manifest,
     read_manifest,
     write_manifest,
@@ -31,12 +39,17 @@ from qa_corpus.records import Corpus, Drop, Drops
 from qa_corpus.retrieval.retrievers import make_retriever
 from qa_corpus.splits import SPLIT_REMEDY, SPLITS
 from qa_corpus.support.errors import InputError, require_known
-from qa_corpus.support.hashing import hash_file
-from qa_corpus.support.storage import write_whole
+from qa_corpus.support.storage import hash_file, write_whole
 
 logger = logging.getLogger(__name__)
 
 _BOOKS_NAMED = 5
+
+
+_LOCK = "lock"
+_LEFT_BY_FILE_BROWSERS = {".DS_Store", "Thumbs.db", "desktop.ini"}
+# Python writes these when another harness runs a build's task files.
+_COMPILED_TASKS = "tasks/__pycache__/*.pyc"
 
 
 def builders_for(names: Sequence[str], *builders: type[CorpusBuilder]) -> dict[str, type[CorpusBuilder]]:
@@ -54,7 +67,7 @@ def write_dataset(
     retriever, cache = make_retriever(settings), dict[Any, Any]()
     curate(corpus, keep_front_matter=settings.keep_front_matter, errata=settings.errata, edition=settings.edition)
     earlier = (read_manifest(out) or {}).get("configs", {})
-    with replacing(out) as folder:
+    with _replacing(out) as folder:
         # A builder trusts its own stale cache and leaves lock files, so it gets a fresh folder.
         inputs, scratch = (corpus, settings, retriever, cache), folder.parent / "scratch"
         made = [builder(*inputs, config_name=name, cache_dir=str(scratch)) for name, builder in builders.items()]
@@ -176,3 +189,68 @@ def _adopt(shard: Path, folder: Path, stem: str) -> dict[str, str]:
     name = f"{stem}-{sha256[:16]}.parquet"
     shutil.move(shard, folder / name)
     return {"path": name, "sha256": sha256}
+
+
+def check_replaceable(out: Path) -> None:
+    if not out.exists():
+        return
+    if not out.is_dir():
+        raise InputError(f"{out} is a file. Give --out a folder.")
+    if Path.cwd().is_relative_to(out.resolve()):
+        raise InputError(f"A build replaces {out}, which holds the current folder. Give --out a folder of its own.")
+    manifest = read_manifest(out)
+    stranger = next(_files_not_in(out, listed_files(manifest) if manifest else set()), None)
+    if stranger and manifest:
+        raise InputError(f"{out} holds {stranger}, which no build wrote. Move it away, or choose another --out.")
+    if stranger:
+        raise InputError(f"{out} is not a sparknotes-qa build, so it will not be replaced. Choose another --out.")
+
+
+@contextmanager
+def _replacing(out: Path) -> Iterator[Path]:
+    """An empty folder that takes the place of `out` if the block succeeds. Its parent is for scratch files."""
+    target = out.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    prefix = f".{target.name}.building-"
+    for left in target.parent.glob(f"{glob.escape(prefix)}*/"):
+        with suppress(Timeout, OSError), FileLock(left / _LOCK, blocking=False):  # A running build holds its lock.
+            _clear(left, target)
+    workspace = Path(tempfile.mkdtemp(prefix=prefix, dir=target.parent))
+    try:
+        with FileLock(workspace / _LOCK):
+            (workspace / "new").mkdir()
+            yield workspace / "new"
+            check_replaceable(out)
+            _save_edited_card(target)
+            if target.exists():
+                target.rename(workspace / "old")
+            (workspace / "new").rename(target)
+    finally:
+        _clear(workspace, target)
+
+
+def _clear(workspace: Path, target: Path) -> None:
+    if (workspace / "old").exists() and not target.exists():
+        (workspace / "old").rename(target)
+    shutil.rmtree(workspace)
+
+
+def _save_edited_card(folder: Path) -> None:
+    manifest, card = read_manifest(folder), folder / CARD_NAME
+    if not manifest or not card.is_file():
+        return
+    # The first release stored no hash of the card, but wrote the manifest after it.
+    is_newer = card.stat().st_mtime_ns > (folder / MANIFEST_NAME).stat().st_mtime_ns
+    if hash_file(card) != manifest["card_sha256"] if "card_sha256" in manifest else is_newer:
+        copy = shutil.copy(card, folder.with_name(f"{folder.name}-edited-README-{hash_file(card)[:8]}.md"))
+        logger.warning("You had edited %s, which a build writes anew. Your version is saved as %s.", card, copy)
+
+
+def _files_not_in(folder: Path, known: set[str]) -> Iterator[str]:
+    for parent, folders, files in os.walk(folder):
+        links = [name for name in folders if (Path(parent) / name).is_symlink()]
+        for name in files + links:
+            relative = (Path(parent) / name).relative_to(folder).as_posix()
+            incidental = name in _LEFT_BY_FILE_BROWSERS or (known and fnmatch(relative, _COMPILED_TASKS))
+            if relative not in known and not incidental:
+                yield relative

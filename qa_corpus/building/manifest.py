@@ -1,12 +1,18 @@
-"""The manifest, and the reports of drops and links. None holds a time or a path, so a build repeats byte for byte."""
+"""The manifest, and the reports of drops and links. None holds a time or a path, so a build repeats byte for byte.
+What in a build may not be published. Rights that are unknown count as restricted.
+What a configuration says in `DatasetInfo.description`, which follows its rows to the hub and into memory.
+"""
 
+import json
+import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel, ValidationError
+
 from qa_corpus.records import Change, Drops, Link, SourceInfo, counts_by_reason
-from qa_corpus.support.hashing import hash_file
-from qa_corpus.support.storage import read_stored, write_json
+from qa_corpus.support.storage import hash_file, read_stored, write_json
 
 Manifest = dict[str, Any]
 
@@ -21,6 +27,14 @@ _MANIFEST_VERSION = 1
 _DROPS_VERSION = 1
 _LINKS_VERSION = 1
 _CHANGES_VERSION = 1
+
+
+# As the hub spells them. Each lets anyone share the text, some on terms such as credit.
+_OPEN_LICENCES = {"cc0-1.0", "cc-by-3.0", "cc-by-4.0", "cc-by-sa-3.0", "cc-by-sa-4.0", "apache-2.0", "mit"}
+_BOOKS = "the books, of which some are under copyright"
+
+
+_OPENING = "Built by sparknotes-qa: "
 
 
 def make_manifest(settings: dict[str, Any], sources: list[SourceInfo], **contents: Any) -> Manifest:
@@ -38,7 +52,7 @@ def read_manifest(folder: Path) -> Manifest | None:
     return read_stored(folder / MANIFEST_NAME, _MANIFEST_KIND, _MANIFEST_VERSION)
 
 
-def holds_books(manifest: Manifest) -> bool:
+def _holds_books(manifest: Manifest) -> bool:
     # The first release stored no such entry, and marked the configurations with books by a prefix.
     return manifest.get("holds_books", any(name.startswith("gutenberg") for name in manifest["configs"]))
 
@@ -71,3 +85,44 @@ def write_reports(folder: Path, drops: Drops, links: list[Link], changes: list[C
     if links:
         report = {"format": "sparknotes-qa links", "format_version": _LINKS_VERSION}
         write_json(folder / LINKS_NAME, report | {"links": [asdict(link) for link in links]})
+
+
+def restricted_parts(manifest: Manifest) -> list[str]:
+    sources = [source["name"] for source in manifest["sources"] if _spelt(source["rights"]) not in _OPEN_LICENCES]
+    return sources + [_BOOKS] * _holds_books(manifest)
+
+
+def licence_of(manifest: Manifest) -> str:
+    licences = {_spelt(source["rights"]) for source in manifest["sources"]}
+    return licences.pop() if len(licences) == 1 and not restricted_parts(manifest) else "other"
+
+
+def _spelt(rights: str) -> str:
+    return re.sub(r"[\s_]+", "-", rights.strip().lower())
+
+
+class Description(BaseModel):
+    format_version: int = 1
+    settings: dict[str, bool | int | str] = {}
+    """The settings of the build that changed these rows, where they are not the defaults."""
+    questions: dict[str, int] = {}
+    """How many each split has, by which a filtered copy is told from a whole one."""
+
+    def as_text(self) -> str:
+        return _OPENING + json.dumps(self.model_dump())
+
+
+def read_description(text: str | None) -> Description | None:
+    try:
+        return Description.model_validate_json(text.removeprefix(_OPENING)) if text else None
+    except ValidationError:
+        return None
+
+
+def as_flags(settings: dict[str, Any]) -> list[str]:
+    """The words of `sparknotes-qa build` that give these settings."""
+    words = []
+    for name, value in settings.items():
+        flag = name.replace("_", "-")
+        words += [f"--{flag}"] if value is True else [f"--no-{flag}"] if value is False else [f"--{flag}", str(value)]
+    return words

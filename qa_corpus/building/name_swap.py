@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
 
-from qa_corpus.building.columns import EXTRA
+from qa_corpus.building.configuration import EXTRA
 from qa_corpus.characters.swapping import NameSwap
 from qa_corpus.records import PARAGRAPH_BREAK, Question, Work
 

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from qa_corpus.retrieval.queries import ANSWER_QUERIES
-from qa_corpus.retrieval.settings import AUTOMATIC, RetrievalSettings, retriever_name
+from qa_corpus.retrieval.settings import ANSWER_QUERIES, AUTOMATIC, RetrievalSettings, retriever_name
 from qa_corpus.splits import SPLIT_METHODS
 from qa_corpus.support.errors import InputError, require_known, require_positive
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Collection, Mapping
 from itertools import count
 
-from qa_corpus.characters.given_names import gender_of_given_name
+from qa_corpus.characters.names import gender_of_given_name
 from qa_corpus.english.lexicon import TITLES, Gender
-from qa_corpus.english.morphology import is_dictionary_word
-from qa_corpus.support.hashing import hash_fraction
+from qa_corpus.english.vocabulary import is_dictionary_word
+from qa_corpus.support.storage import hash_fraction
 
 _CONSONANTS, _VOWELS = "bdfgklmnprstvz", "aeiou"
 _ATTEMPTS = 200

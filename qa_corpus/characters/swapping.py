@@ -7,14 +7,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from qa_corpus.characters.finding import find_cast
-from qa_corpus.characters.given_names import gender_of_given_name
+from qa_corpus.characters import find_cast
 from qa_corpus.characters.invention import invent_words
-from qa_corpus.characters.mentions import find_mentions
-from qa_corpus.characters.names import parse_name
+from qa_corpus.characters.names import find_mentions, gender_of_given_name, parse_name
 from qa_corpus.english.lexicon import AUXILIARIES, FUNCTION_WORDS, NEVER_NAMES, PERSON_NOUNS, PLACE_NOUNS, Gender
-from qa_corpus.english.morphology import is_dictionary_word, is_finite_verb
 from qa_corpus.english.text import fold_accents
+from qa_corpus.english.vocabulary import is_dictionary_word, is_finite_verb
 
 _LETTERS = re.compile(r"[^\W\d_]+")
 # Quiz sources glue words together: "doesMara" has two pieces.

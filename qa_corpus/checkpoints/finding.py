@@ -6,7 +6,7 @@ from pathlib import Path
 
 from qa_corpus.checkpoints.loading import Adapter, Checkpoint, has_head
 from qa_corpus.support.errors import InputError, first_line
-from qa_corpus.support.hashing import hash_file, hash_values
+from qa_corpus.support.storage import hash_file, hash_values
 
 _MODEL_SUFFIXES = {".bin", ".jinja", ".json", ".model", ".py", ".safetensors", ".spm", ".tiktoken", ".txt"}
 _CONFIG, _ADAPTER_CONFIG = "config.json", "adapter_config.json"

@@ -2,8 +2,7 @@
 
 from typing import ClassVar
 
-from qa_corpus.building.columns import Row, context_columns
-from qa_corpus.building.configuration import CHUNKING_SETTINGS, RANKING_SETTINGS
+from qa_corpus.building.configuration import CHUNKING_SETTINGS, RANKING_SETTINGS, Row, context_columns
 from qa_corpus.configurations.summary import Summary
 from qa_corpus.records import Section
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from qa_corpus.building.columns import TEXTS, Row
+from qa_corpus.building.configuration import TEXTS, Row
 from qa_corpus.characters import Cast, find_cast
 from qa_corpus.configurations.paragraph import Paragraph
 from qa_corpus.coreference import Resolved, resolve

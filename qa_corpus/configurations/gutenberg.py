@@ -7,9 +7,18 @@ import datasets
 
 from qa_corpus.books.alignment import Alignment
 from qa_corpus.books.layout import lay_out
-from qa_corpus.building.columns import NUMBER, NUMBERS, QUESTION_COLUMNS, TEXT, Row, question_columns, work_columns
-from qa_corpus.building.configuration import Configuration, questions_of
-from qa_corpus.english.spans import WORD
+from qa_corpus.building.configuration import (
+    NUMBER,
+    NUMBERS,
+    QUESTION_COLUMNS,
+    TEXT,
+    Configuration,
+    Row,
+    question_columns,
+    questions_of,
+    work_columns,
+)
+from qa_corpus.english.text import WORD
 from qa_corpus.records import Book, Question, Work
 
 BOOK_COLUMNS = {"gutenberg_id": NUMBER, "gutenberg_ids": NUMBERS, "form": TEXT, "book_words": NUMBER, "flaws": TEXT}

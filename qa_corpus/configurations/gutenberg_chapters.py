@@ -5,10 +5,9 @@ from functools import cache
 from itertools import pairwise
 
 from qa_corpus.books.layout import Layout, headings_over, lay_out
-from qa_corpus.building.columns import TEXTS, Row, excerpt_of, question_columns
-from qa_corpus.building.configuration import Configuration, questions_of
+from qa_corpus.building.configuration import TEXTS, Configuration, Row, excerpt_of, question_columns, questions_of
 from qa_corpus.configurations.gutenberg import ALIGNMENT_COLUMNS, BOOK_COLUMNS, alignment_columns, book_columns
-from qa_corpus.english.spans import Span, overlaps
+from qa_corpus.english.text import Span, overlaps
 from qa_corpus.records import Question, Section, Work
 from qa_corpus.retrieval.selection import joined
 

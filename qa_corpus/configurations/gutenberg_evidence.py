@@ -6,10 +6,9 @@ The decoys are among them, so a reader must still work out who is meant. No sear
 from collections.abc import Iterator
 
 from qa_corpus.books.layout import lay_out
-from qa_corpus.building.columns import Row, excerpt_of, question_columns
-from qa_corpus.building.configuration import Configuration, questions_of
+from qa_corpus.building.configuration import Configuration, Row, excerpt_of, question_columns, questions_of
 from qa_corpus.configurations.gutenberg_chapters import Chapters, excerpt_columns
-from qa_corpus.english.spans import paragraphs_over
+from qa_corpus.english.text import paragraphs_over
 from qa_corpus.records import Question, Work
 from qa_corpus.retrieval.selection import joined
 

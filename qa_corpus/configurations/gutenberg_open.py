@@ -2,7 +2,7 @@
 
 import datasets
 
-from qa_corpus.building.columns import CHOICE_COLUMNS, TEXTS, Row
+from qa_corpus.building.configuration import CHOICE_COLUMNS, TEXTS, Row
 from qa_corpus.configurations.gutenberg import NESTED_COLUMNS, WholeBook
 from qa_corpus.records import Question, Section, Work
 

@@ -4,11 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from qa_corpus.books.layout import lay_out
-from qa_corpus.building.columns import Row, passage_columns, question_columns
-from qa_corpus.building.configuration import CHUNKING_SETTINGS, RANKING_SETTINGS, Configuration, questions_of
+from qa_corpus.building.configuration import (
+    CHUNKING_SETTINGS,
+    RANKING_SETTINGS,
+    Configuration,
+    Row,
+    passage_columns,
+    question_columns,
+    questions_of,
+)
 from qa_corpus.configurations.gutenberg import WholeBook
 from qa_corpus.configurations.gutenberg_chapters import Chapters, chapters_for, excerpt_columns
-from qa_corpus.english.spans import Span
+from qa_corpus.english.text import Span
 from qa_corpus.records import Work
 from qa_corpus.retrieval.book_text import LONGEST_SENTENCE, BookText
 from qa_corpus.retrieval.retrievers import for_books

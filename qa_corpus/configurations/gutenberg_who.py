@@ -7,16 +7,23 @@ from functools import cached_property
 
 import datasets
 
-from qa_corpus.building.columns import FLAG, NUMBER, TEXT, TEXTS, Row, passage_columns, question_columns, work_columns
-from qa_corpus.building.configuration import Configuration, questions_of
+from qa_corpus.building.configuration import (
+    FLAG,
+    NUMBER,
+    TEXT,
+    TEXTS,
+    Configuration,
+    Row,
+    passage_columns,
+    question_columns,
+    questions_of,
+    work_columns,
+)
 from qa_corpus.characters import Cast, Character, find_cast
-from qa_corpus.characters.answers import Unmatched, character_named
-from qa_corpus.characters.generating import generate_questions
-from qa_corpus.characters.passages import BookPassages
-from qa_corpus.characters.tagging import Tagger
+from qa_corpus.characters.who_questions import BookPassages, Tagger, Unmatched, character_named, generate_questions
 from qa_corpus.configurations.gutenberg import book_columns
 from qa_corpus.configurations.open import KEY_WITHHELD, answers_of, stands_alone
-from qa_corpus.english.categories import question_word
+from qa_corpus.english.question_kinds import question_word
 from qa_corpus.ids import question_id
 from qa_corpus.records import Question, Work
 from qa_corpus.sources.passages import WITHHELD

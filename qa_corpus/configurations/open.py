@@ -3,13 +3,22 @@
 import re
 from collections.abc import Iterator
 
-from qa_corpus.building.columns import CHOICE_COLUMNS, NUMBERS, QUESTION_COLUMNS, TEXT, TEXTS, Row, question_columns
-from qa_corpus.building.configuration import Configuration, questions_of
+from qa_corpus.building.configuration import (
+    CHOICE_COLUMNS,
+    NUMBERS,
+    QUESTION_COLUMNS,
+    TEXT,
+    TEXTS,
+    Configuration,
+    Row,
+    question_columns,
+    questions_of,
+)
 from qa_corpus.english.answers import is_answerable
 from qa_corpus.records import Answer, Question, Work
 from qa_corpus.sources.passages import WITHHELD
-from qa_corpus.statements.options import read_options
-from qa_corpus.statements.references import pointer_in, references
+from qa_corpus.statements import pointer_in, references
+from qa_corpus.statements.reading import read_options
 
 NO_OFFSET = -1
 KEY_WITHHELD = "answer key withheld"

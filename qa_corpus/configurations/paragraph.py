@@ -2,10 +2,9 @@
 
 from typing import ClassVar
 
-from qa_corpus.building.columns import Row, context_columns
-from qa_corpus.building.configuration import RANKING_SETTINGS
+from qa_corpus.building.configuration import RANKING_SETTINGS, Row, context_columns
 from qa_corpus.configurations.summary import Summary
-from qa_corpus.english.spans import paragraph_spans
+from qa_corpus.english.text import paragraph_spans
 from qa_corpus.records import Section
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
-from qa_corpus.building.columns import FLAG, NUMBER, REVIEW_COLUMNS, TEXT, Row
+from qa_corpus.building.configuration import FLAG, NUMBER, REVIEW_COLUMNS, TEXT, Row
 from qa_corpus.configurations.chunked import Chunked
 from qa_corpus.configurations.coref import cast_of_summaries
 from qa_corpus.configurations.summary import Summary
@@ -13,7 +13,7 @@ from qa_corpus.records import ENTAILED, NOT_ENTAILED, Section, Work
 from qa_corpus.rewriting import ModelRewriter
 from qa_corpus.splits import SPLITS
 from qa_corpus.statements import rewrite
-from qa_corpus.support.hashing import hash_fraction
+from qa_corpus.support.storage import hash_fraction
 
 logger = logging.getLogger(__name__)
 

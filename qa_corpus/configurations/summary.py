@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from qa_corpus.building.columns import Row, context_columns, question_columns
-from qa_corpus.building.configuration import Configuration
+from qa_corpus.building.configuration import Configuration, Row, context_columns, question_columns
 from qa_corpus.records import Section, Work
 
 

@@ -1,4 +1,6 @@
-"""Parting glued words: a run of letters is cut where lost spaces explain it better than any one word does."""
+"""Parting glued words: a run of letters is cut where lost spaces explain it better than any one word does.
+Spaces that are missing beside punctuation and numbers, where no vocabulary is needed to see it.
+"""
 
 import math
 import re
@@ -6,6 +8,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from qa_corpus.english.lexicon import (
+    ABBREVIATED_TITLES,
     ARTICLES,
     AUXILIARIES,
     FUNCTION_WORDS,
@@ -16,9 +19,15 @@ from qa_corpus.english.lexicon import (
     WH_WORDS,
     word_set,
 )
-from qa_corpus.english.morphology import is_base_verb, is_dictionary_word, lemmas
-from qa_corpus.english.spacing import spaced
-from qa_corpus.english.vocabulary import Vocabulary, english_frequency, frequency_of_neighbours, spelling_probability
+from qa_corpus.english.vocabulary import (
+    Vocabulary,
+    english_frequency,
+    frequency_of_neighbours,
+    is_base_verb,
+    is_dictionary_word,
+    lemmas,
+    spelling_probability,
+)
 
 USUAL_RATE = 0.02
 """The share of spaces that a glued quiz source has lost."""
@@ -46,6 +55,34 @@ _NEXT_WORD = re.compile(r"(?: (?:also|ever|first|never|not|now|then|\w+ly)\b)?(?
 _OPENS = re.compile(r"(?:^|[?!:\"“‘]|\w{4}\.) ?\Z")
 
 
+_LETTER = r"[^\W\d_]"
+_TITLES = "|".join(sorted(title.capitalize() for title in ABBREVIATED_TITLES))
+_FUNCTION_WORDS = "|".join(sorted(word for word in FUNCTION_WORDS if len(word) > 1))
+# A space belongs after each of these.
+_BEFORE_GAP = re.compile(
+    "|".join(
+        [
+            rf"(?:{_LETTER}{{2}}|[\d.)”’])[,;](?={_LETTER}|“)",
+            rf"{_LETTER}{{2}}(?:[,;](?=\d)|:(?={_LETTER}{{2}}|“)|[?!](?=[A-Z]))",
+            rf"\b(?:{_TITLES})\.(?={_LETTER})",
+            r"[a-z]{2}\.(?=[A-Z][a-z])|\b[A-Z]\.(?=[A-Z][a-z]{2})",
+            rf"(?<=\w\w)s['’](?!(?:s|ll|ve|re|d|st|t|n|em)\b)(?!s\w)(?={_LETTER})",
+            rf"n['’]t(?={_LETTER}{{2}}|[aI]\b)(?!ch[ae]\b)",
+            rf"\b(?i:he|she|they|who)['’](?:d|ll|re|ve)(?={_LETTER}{{2}})(?!st\b)",
+            r"\S”(?=[^\W_])|[^\W_](?=“\w)",
+            rf"{_LETTER}{{2}}(?=\((?:\w{{4}}|\w+ ))",
+            rf"(?:\w{{3}}|\(s)\)(?={_LETTER}{{2}})",
+            rf"\b(?:(?i:{_FUNCTION_WORDS}|act|age|book|chapter|part|scene)|[a-z]{{4,20}})(?=\d+(?:st|nd|rd|th|s)?\b|['‘][A-Z][a-z])",
+            r"\b\d+(?:st|nd|rd|th)?+(?=[a-z]{4}|(?:and|did|for|in the|is|men|of|to|was)\b)",
+        ]
+    )
+)
+# Most texts have nothing that the slower patterns could match.
+_TIGHT = re.compile(r'[\d(“"]|[^\w\s-](?!s |$)\S')
+_QUOTATION = re.compile(r'"[^"]+"')
+_ADDRESS = re.compile(r"://|www\.|\w@\w")
+
+
 class Splitter:
     def __init__(self, vocabulary: Vocabulary | None = None, rate: float = USUAL_RATE) -> None:
         """`rate` is the share of spaces that the source has lost. The lower it is, the more evidence a cut needs."""
@@ -54,7 +91,7 @@ class Splitter:
 
     def __call__(self, text: str) -> str:
         """It only adds spaces."""
-        return self.parted(spaced(text))
+        return self.parted(_spaced(text))
 
     def parted(self, text: str) -> str:
         """Parts words from words, but not from punctuation."""
@@ -212,3 +249,19 @@ def _may_follow_verb(word: str) -> bool:
     if word in ("and", "or", "be", "do", "have", "like"):
         return False
     return word in FUNCTION_WORDS or (word.islower() and not is_base_verb(word))
+
+
+def _spaced(text: str) -> str:
+    if not _TIGHT.search(text) or _ADDRESS.search(text):
+        return text
+    text = _BEFORE_GAP.sub(r"\g<0> ", text)
+    return _QUOTATION.sub(_set_apart, text) if text.count('"') % 2 == 0 else text
+
+
+def _set_apart(quotation: re.Match[str]) -> str:
+    text, (start, end) = quotation.string, quotation.span()
+    before, after = text[start - 1 : start] if start else "", text[end : end + 2]
+    if quotation[0][1] == " " or before.isdigit():
+        return quotation[0]
+    opens, closes = before.isalpha() or before in (",", ":"), after[:1].isalpha() and after.strip(" ?.,") != "s"
+    return " " * opens + quotation[0] + " " * closes

@@ -1,4 +1,6 @@
-"""How likely a string is as one word: in English at large, and in one work."""
+"""How likely a string is as one word: in English at large, and in one work.
+Lemmas and verb forms of words in lower case, from lemminflect's dictionary.
+"""
 
 import re
 from collections import Counter
@@ -7,6 +9,9 @@ from functools import cache, cached_property, lru_cache
 from itertools import islice
 from string import ascii_lowercase
 
+from lemminflect import getAllInflections, getAllLemmas
+
+from qa_corpus.english.lexicon import FUNCTION_WORDS
 from qa_corpus.english.text import fold_accents
 
 _LETTERS = re.compile(r"[^\W\d_]+")
@@ -103,3 +108,30 @@ def spelling_probability(word: str) -> float:
     for end in range(2, len(padded) + 1):
         probability *= _letter_probability(padded[max(0, end - _LETTERS_OF_CONTEXT - 1) : end])
     return probability
+
+
+@lru_cache(maxsize=2**16)
+def lemmas(word: str) -> dict[str, tuple[str, ...]]:
+    """By part of speech; empty for a word that the dictionary lacks."""
+    return getAllLemmas(word)
+
+
+def is_dictionary_word(word: str) -> bool:
+    return word in FUNCTION_WORDS or bool(lemmas(word))
+
+
+def is_base_verb(word: str) -> bool:
+    return word in lemmas(word).get("VERB", ())
+
+
+def is_finite_verb(word: str) -> bool:
+    """Inflected to follow a singular subject, as "runs" and "ran" are."""
+    return "VERB" in lemmas(word) and not is_base_verb(word) and not word.endswith("ing")
+
+
+@lru_cache(maxsize=2**16)
+def verb_tags(word: str, verb: str) -> frozenset[str]:
+    """Which forms of the verb the word is, as Penn Treebank tags."""
+    forms = getAllInflections(verb, "VERB")
+    forms.setdefault("VBN", forms.get("VBD", ()))
+    return frozenset(tag for tag, spellings in forms.items() if word in spellings)

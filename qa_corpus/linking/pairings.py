@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from qa_corpus.ids import normal_title, work_id
-from qa_corpus.linking.choosing import ONLY_A_PART, choose
+from qa_corpus.linking.catalog import ONLY_A_PART, choose
 from qa_corpus.linking.editions import Edition, edition_of
-from qa_corpus.linking.volumes import without_volume
+from qa_corpus.linking.titles import without_volume
 from qa_corpus.merging import DuplicateKey, duplicate_key
 from qa_corpus.records import Drops, Pairing, Quiz, Source
 

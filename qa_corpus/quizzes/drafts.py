@@ -14,11 +14,10 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
 from qa_corpus.english.lexicon import FUNCTION_WORDS
-from qa_corpus.english.spans import count_words
-from qa_corpus.english.text import STEMMER, plain_words
+from qa_corpus.english.text import STEMMER, count_words, plain_words
 from qa_corpus.quizzes.locating import Sites, locate
 from qa_corpus.records import Edit, Place, Question
-from qa_corpus.support.hashing import hash_value
+from qa_corpus.support.storage import hash_value
 
 INSTRUCTIONS = Path(__file__).with_name("instructions.md")
 OPTIONS = 4

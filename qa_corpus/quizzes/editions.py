@@ -7,11 +7,11 @@ from dataclasses import replace
 from itertools import accumulate
 
 from qa_corpus.books.marked_text import MarkedText
-from qa_corpus.english.spans import Span, paragraph_spans
+from qa_corpus.english.text import Span, paragraph_spans
 from qa_corpus.quizzes.locating import locate
 from qa_corpus.records import Corpus, Question
 from qa_corpus.support.errors import InputError
-from qa_corpus.support.hashing import hash_value
+from qa_corpus.support.storage import hash_value
 
 _FAULTS_SHOWN = 10
 # A line that ends sooner than this was ended on purpose, as in verse or a heading.

@@ -7,7 +7,7 @@ from itertools import islice
 
 from rapidfuzz import fuzz
 
-from qa_corpus.english.spans import Span
+from qa_corpus.english.text import Span
 from qa_corpus.records import Question
 
 _PARAGRAPH_BREAK = re.compile(r"\n[^\S\n]*\n")

@@ -14,7 +14,7 @@ from os.path import commonprefix
 from pathlib import Path
 from typing import Any
 
-from qa_corpus.english.spans import Span, texts_of, word_spans
+from qa_corpus.english.text import Span, texts_of, word_spans
 from qa_corpus.quizzes.locating import find_once
 
 NOVELS = Path(__file__).parents[1] / "novels"

@@ -1,7 +1,10 @@
-"""BM25 over stemmed words."""
+"""BM25 over stemmed words.
+BM25F (Robertson et al. 2004): a term's weighted counts in a passage's fields are summed before they saturate.
+"""
 
 import logging
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 
 import bm25s
 import numpy as np
@@ -13,6 +16,11 @@ from qa_corpus.english.text import STEMMER, plain_words
 logging.getLogger("bm25s").setLevel(logging.WARNING)
 
 _STOP_WORDS = frozenset(STOPWORDS_EN)
+
+
+_SATURATION, _LENGTH_PENALTY = 1.5, 0.75
+
+Field = Sequence[Sequence[Hashable]]
 
 
 def stems(text: str) -> list[str]:
@@ -33,4 +41,26 @@ class Bm25:
             for row, query in enumerate(queries):
                 if terms := stems(query):
                     scores[row] = index.get_scores(terms)
+        return scores
+
+
+class Bm25F:
+    def __init__(self, fields: Sequence[tuple[Field, float]]) -> None:
+        """Each field has the terms of every passage, and a weight."""
+        self._size = len(fields[0][0])
+        self._counts: dict[Hashable, Counter[int]] = defaultdict(Counter)
+        for field, weight in fields:
+            usual_length = sum(map(len, field)) / max(self._size, 1) or 1
+            for passage, terms in enumerate(field):
+                worth = weight / (1 - _LENGTH_PENALTY + _LENGTH_PENALTY * len(terms) / usual_length)
+                for term in terms:
+                    self._counts[term][passage] += worth  # type: ignore[assignment]
+
+    def scores(self, terms: Iterable[Hashable]) -> np.ndarray:
+        scores = np.zeros(self._size)
+        for term in dict.fromkeys(terms):
+            if found := self._counts.get(term):
+                rarity = np.log(1 + (self._size - len(found) + 0.5) / (len(found) + 0.5))
+                counts = np.array(list(found.values()))
+                scores[list(found)] += rarity * counts / (_SATURATION + counts)
         return scores

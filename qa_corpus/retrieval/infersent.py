@@ -12,7 +12,7 @@ from qa_corpus.checkpoints import torch_device
 from qa_corpus.retrieval.dense import DenseRetriever
 from qa_corpus.retrieval.settings import RetrievalSettings
 from qa_corpus.support.errors import InputError, first_line
-from qa_corpus.support.hashing import hash_file, hash_value
+from qa_corpus.support.storage import hash_file, hash_value
 from qa_corpus.support.word_vectors import WordVectors
 
 _TOKEN = re.compile(r"\w+(?:-\w+)*|'\w+|\S")

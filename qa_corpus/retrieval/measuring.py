@@ -1,23 +1,26 @@
-"""How well a retriever finds the paragraph that holds the answer."""
+"""How well a retriever finds the paragraph that holds the answer.
+How well a retriever finds, in a whole book, the chapters that a question is about.
+"""
 
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from qa_corpus.english.text import Span, count_words, texts_of
 from qa_corpus.records import Corpus, Section
-from qa_corpus.retrieval.protocol import Retriever
-from qa_corpus.retrieval.queries import QUERIES
-from qa_corpus.retrieval.retrievers import make_retriever
-from qa_corpus.retrieval.selection import best_first, score_passages
-from qa_corpus.retrieval.settings import RetrievalSettings, retriever_name
+from qa_corpus.retrieval.book_text import LONGEST_SENTENCE, BookText
+from qa_corpus.retrieval.retrievers import Retriever, make_retriever
+from qa_corpus.retrieval.selection import best_first, score_passages, within_budget
+from qa_corpus.retrieval.settings import QUERIES, RetrievalSettings, retriever_name
 from qa_corpus.support.errors import InputError
+from qa_corpus.support.formatting import progress_bar
 from qa_corpus.support.intervals import interval_notes, mean_interval
-from qa_corpus.support.progress import progress_bar
 
 Measurement = dict[str, Any]
 
-RANK_METRICS = {
+_RANK_METRICS = {
     "mrr": lambda ranks: 1 / ranks,
     "recall_at_1": lambda ranks: ranks <= 1,
     "recall_at_3": lambda ranks: ranks <= 3,
@@ -34,6 +37,9 @@ _TABLE = [
     ("fusion", "best-sentence"),
     ("rerank", "whole"),
 ]
+
+
+Figures = dict[str, float]
 
 
 def table_settings(base: RetrievalSettings) -> list[RetrievalSettings]:
@@ -57,15 +63,15 @@ def measure_retrieval(corpus: Corpus, settings: RetrievalSettings, queries: list
         "notes": interval_notes(len(set(works))),
         "random": {
             name: float(np.mean([metric(np.arange(1, size + 1)).mean() for size in sizes]))
-            for name, metric in RANK_METRICS.items()
+            for name, metric in _RANK_METRICS.items()
         },
     }
     measurements = []
     for query in queries:
         progress = progress_bar(labelled, f"{settings.retriever}, {query}", unit="summary", delay=2)
         ranks = np.array([rank for _, section in progress for rank in _ranks(retriever, section, query)])
-        values = {name: metric(ranks).astype(float).tolist() for name, metric in RANK_METRICS.items()}
-        measurements.append(means_with_intervals(values, works) | {"query": query} | shared)
+        values = {name: metric(ranks).astype(float).tolist() for name, metric in _RANK_METRICS.items()}
+        measurements.append(_means_with_intervals(values, works) | {"query": query} | shared)
     return measurements
 
 
@@ -93,8 +99,74 @@ def _ranks(retriever: Retriever, section: Section, query: str) -> list[int]:
     ]
 
 
-def means_with_intervals(values: dict[str, list[float]], works: list[str]) -> Measurement:
+def _means_with_intervals(values: dict[str, list[float]], works: list[str]) -> Measurement:
     metrics: Measurement = {}
     for name, each in values.items():
         metrics |= {name: float(np.mean(each)), f"{name}_interval": mean_interval(each, works)}
     return metrics
+
+
+def measure_books(
+    books: Iterable[Mapping[str, Any]], retriever: Retriever, query: str, sizes: tuple[int, int], place: str
+) -> Measurement:
+    """`books` are rows of `gutenberg`, `sizes` the words in a passage and in a context, and `place` names the rows."""
+    works, measured, by_chance, total = [], [], [], 0
+    for book in progress_bar(books, "Searching", unit="book", delay=2):
+        total += len(book["questions"])
+        for figures, chance in _measure_book(book, retriever, query, sizes):
+            works.append(book["work_id"])
+            measured.append(figures)
+            by_chance.append(chance)
+    if not works:
+        raise InputError(
+            f"No question in {place} has known chapters. Choose another --split, or build from a source whose sections "
+            "have summaries or names such as 'Chapters 1-3'."
+        )
+    notes = interval_notes(len(set(works)))
+    if total > len(works):
+        notes.append(f"Left out because their chapters are not known: {total - len(works):,} of {total:,} questions.")
+    return _means_with_intervals({name: [each[name] for each in measured] for name in measured[0]}, works) | {
+        "query": query,
+        "weights_hash": retriever.weights_hash,
+        "passage_words": sizes[0],
+        "passage_budget": sizes[1],
+        "n": len(works),
+        "works": len(set(works)),
+        "notes": notes,
+        "random": {name: float(np.mean([each[name] for each in by_chance])) for name in by_chance[0]},
+    }
+
+
+def _measure_book(
+    book: Mapping[str, Any], retriever: Retriever, query: str, sizes: tuple[int, int]
+) -> Iterator[tuple[Figures, Figures]]:
+    """For each question with known chapters, the retriever's figures and those expected of a random order."""
+    questions = [each for each in book["questions"] if each.get("section_start") is not None]
+    text, (size, budget) = book["text"], sizes
+    if not questions or not (spans := BookText(text, min(budget, LONGEST_SENTENCE)).chunks(size)):
+        return
+    queries = [QUERIES[query](each["question"], each.get("options") or []) for each in questions]
+    middles, words = np.mean(spans, axis=1), np.array([count_words(text, span) for span in spans])
+    for question, scores in zip(questions, score_passages(retriever, texts_of(text, spans), queries), strict=True):
+        first, last = question["section_start"], question["section_end"]
+        inside, order = (first <= middles) & (middles < last), best_first(scores)
+        context = within_budget(text, (spans[place] for place in order), budget)
+        share = _share(text, context, (first, last))
+        rank = np.float64(inside[order].argmax() + 1 if inside.any() else np.inf)
+        figures = {name: float(metric(rank)) for name, metric in _RANK_METRICS.items()}
+        yield figures | {"found": float(share > 0), "share": share}, _by_chance(inside, words, budget)
+
+
+def _share(text: str, context: list[Span], chapters: Span) -> float:
+    inside = sum(count_words(text, (max(start, chapters[0]), min(end, chapters[1]))) for start, end in context)
+    return inside / sum(count_words(text, span) for span in context)
+
+
+def _by_chance(inside: np.ndarray, words: np.ndarray, budget: int) -> Figures:
+    ranks = np.arange(1, len(inside) + 1)
+    # The chance that the first k passages all miss, for each k.
+    missed = np.cumprod(np.maximum(1 - inside.sum() / ranks[::-1], 0))
+    first_at = -np.diff(missed, prepend=1)
+    shown = int(np.clip(budget // words.mean(), 1, len(words)))
+    figures = {name: float(first_at @ metric(ranks)) for name, metric in _RANK_METRICS.items()}
+    return figures | {"found": float(1 - missed[shown - 1]), "share": float(words[inside].sum() / words.sum())}

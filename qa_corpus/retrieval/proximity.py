@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from qa_corpus.retrieval.places import TermPlaces
-from qa_corpus.retrieval.queries import parts_of
+from qa_corpus.retrieval.settings import parts_of
+from qa_corpus.retrieval.terms import TermPlaces
 
 # In words. The first stands for "inside the passage".
 _REACHES = np.array([[0.01], [40], [200], [1000]], dtype=np.float32)

@@ -9,9 +9,9 @@ import numpy as np
 
 from qa_corpus.checkpoints import find_checkpoint, has_head, torch_device
 from qa_corpus.retrieval.bm25 import Bm25
+from qa_corpus.retrieval.dense import VectorCache
 from qa_corpus.retrieval.selection import best_first
 from qa_corpus.retrieval.settings import RetrievalSettings
-from qa_corpus.retrieval.vector_cache import VectorCache
 from qa_corpus.support.errors import InputError
 
 CANDIDATES = 20

@@ -1,13 +1,19 @@
-"""Retrievers by name. A new method is one module and one line in `_RETRIEVERS`."""
+"""What every retriever does.
+Retrievers by name. A new method is one module and one line in `_RETRIEVERS`.
+A user's own retriever, with its scores checked.
+"""
 
 import pkgutil
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, Protocol
 
-from qa_corpus.retrieval.custom import CustomRetriever
-from qa_corpus.retrieval.protocol import Retriever
+import numpy as np
+
 from qa_corpus.retrieval.settings import AUTOMATIC, RetrievalSettings, is_custom
 from qa_corpus.support.errors import InputError
+from qa_corpus.support.user_code import call, instance_of, is_reference, load_reference, name_of
 
 # What makes each, and its default model. Named, not imported: the default build loads no neural library.
 _RETRIEVERS = {
@@ -23,6 +29,14 @@ _RETRIEVERS = {
     "rerank": ("reranking:Reranker", "cross-encoder/ms-marco-MiniLM-L6-v2"),
 }
 _SPELLINGS = {"auto": AUTOMATIC[0], "tf-idf": "tfidf", "sentence-bert": "sbert", "cross-encoder": "rerank"}
+
+
+class Retriever(Protocol):
+    weights_hash: str | None
+
+    def score(self, passages: Sequence[str], queries: Sequence[str]) -> np.ndarray:
+        """A row for each query and a column for each passage. Higher is better. Neither list is empty."""
+        ...
 
 
 def make_retriever(settings: RetrievalSettings) -> Retriever:
@@ -64,3 +78,29 @@ def _for_model(settings: RetrievalSettings) -> RetrievalSettings:
     config = find_checkpoint(model, None, settings.trust_remote_code).config()
     name = "rerank" if has_head(config, "ForSequenceClassification") else "sbert"
     return replace(settings, retriever=name, retriever_model=model)
+
+
+class CustomRetriever:
+    weights_hash: str | None = None
+
+    def __init__(self, given: Any) -> None:
+        """`given` is an object with a `score` method, its class, or `mine.py:Name`."""
+        self._name = name_of(given)
+        self._own = load_reference(given) if is_reference(given) else instance_of(given)
+        if not callable(getattr(self._own, "score", None)):
+            raise InputError(f"The retriever {self._name} has no method score(passages, queries). Add one.")
+
+    def score(self, passages: Sequence[str], queries: Sequence[str]) -> np.ndarray:
+        given = call(self._own.score, list(passages), list(queries), failure=f"The retriever {self._name} failed.")
+        try:
+            scores = np.array(given.tolist() if hasattr(given, "tolist") else given, dtype=float)
+        except (TypeError, ValueError):
+            fault = f"a {type(given).__name__} that is not an array of numbers"
+        else:
+            if scores.shape == (len(queries), len(passages)) and not np.isnan(scores).any():
+                return scores
+            fault = "NaN" if np.isnan(scores).any() else f"an array of shape {scores.shape}"
+        raise InputError(
+            f"The retriever {self._name} returned {fault}. It must return a row for each of the {len(queries):,} "
+            f"queries, with a number for each of the {len(passages):,} passages."
+        )

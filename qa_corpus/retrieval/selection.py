@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from qa_corpus.english.spans import Span, count_words, texts_of
+from qa_corpus.english.text import Span, count_words, texts_of
 from qa_corpus.records import PARAGRAPH_BREAK
-from qa_corpus.retrieval.protocol import Retriever
+from qa_corpus.retrieval.retrievers import Retriever
 
 
 def score_passages(retriever: Retriever, passages: Sequence[str], queries: Sequence[Sequence[str]]) -> np.ndarray:

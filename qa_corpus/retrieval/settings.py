@@ -1,16 +1,32 @@
-"""How passages are ranked. Each setting is a flag of `build` and of `retrieval`."""
+"""How passages are ranked. Each setting is a flag of `build` and of `retrieval`.
+What is searched for. A question with several queries gives each passage its best score.
+"""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from qa_corpus.retrieval.queries import ANSWER_QUERIES, QUERIES
 from qa_corpus.support.errors import InputError, require_known
 from qa_corpus.support.user_code import is_reference, name_of
 
 POOLINGS = ("best-sentence", "mean", "sum", "whole")
 # What the retriever "auto" means for summaries, and for books.
 AUTOMATIC = ("bm25", "proximity")
+
+
+# These are never given the label.
+QUERIES: dict[str, Callable[[str, Sequence[str]], list[str]]] = {
+    "question": lambda question, options: [Query(question)],
+    "all-options": lambda question, options: [Query(question, *options)],
+    "each-option": lambda question, options: [Query(question, option) for option in options],
+}
+
+# For training rows only.
+ANSWER_QUERIES: dict[str, Callable[[str, str], list[str]]] = {
+    "correct-option": lambda question, answer: [Query("", answer)],
+    "question-and-correct-option": lambda question, answer: [Query(question, answer)],
+}
 
 
 def is_custom(retriever: Any) -> bool:
@@ -44,3 +60,20 @@ class RetrievalSettings:
     def leaves_choice(self) -> bool:
         """Whether each kind of text gets the retriever that suits it."""
         return not is_custom(self.retriever) and str(self.retriever).lower() == "auto"
+
+
+class Query(str):
+    """The text to search for. It keeps its parts, for a retriever that tells the question from the options."""
+
+    question: str
+    options: tuple[str, ...]
+
+    def __new__(cls, question: str, *options: str) -> Self:
+        query = super().__new__(cls, " ".join(filter(None, [question, *options])))
+        query.question, query.options = question, options
+        return query
+
+
+def parts_of(query: str) -> tuple[str, tuple[str, ...]]:
+    """The question and the options. A plain string is a question alone."""
+    return (query.question, query.options) if isinstance(query, Query) else (query, ())

@@ -1,22 +1,29 @@
-"""Search terms that survive the distance between a quiz's modern prose and a book's own words."""
+"""Search terms that survive the distance between a quiz's modern prose and a book's own words.
+Where each term stands in a text that is cut into passages, counted in words.
+"""
 
 import re
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
+import numpy as np
 from rapidfuzz import fuzz, process
 
 from qa_corpus.english import vocabulary
 from qa_corpus.english.lexicon import STOP_WORDS, word_set
-from qa_corpus.english.morphology import lemmas
 from qa_corpus.english.splitting import Splitter
 from qa_corpus.english.text import OLD_LETTERS, STEMMER, fold_accents, plain_words
+from qa_corpus.english.vocabulary import lemmas
 
 _STOP_WORDS = STOP_WORDS | word_set("according book chapter character following name named narrator novel play story")
 # Early printings write "sonne".
 _DOUBLED = re.compile(r"([a-z])\1")
 _LONGEST_MENDED = 30
 _LEAST_SIMILARITY = 80
+
+
+_FAR = 10**9
 
 
 @lru_cache(2**17)
@@ -65,3 +72,25 @@ class _Terms(vocabulary.Vocabulary):
     def frequency(self, word: str) -> float:
         is_name = word.istitle() and not lemmas(word.lower())
         return self._counts.get(term_of(fold_accents(word).casefold()) or "", 0) / self._total * is_name
+
+
+class TermPlaces:
+    def __init__(self, passages: Sequence[str]) -> None:
+        """The passages are one text's, in reading order."""
+        places: dict[str, list[int]] = defaultdict(list)
+        bounds = [0]
+        for words in map(plain_words, passages):
+            for place, term in enumerate(map(term_of, words), start=bounds[-1]):
+                if term:
+                    places[term].append(place)
+            bounds.append(bounds[-1] + len(words))
+        self.starts, self.ends, self.words = np.array(bounds[:-1], int), np.array(bounds[1:], int), bounds[-1]
+        self.of_term = {term: np.array(each) for term, each in places.items()}
+        self.vocabulary = Vocabulary({term: len(each) for term, each in places.items()})
+
+    def distances(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each passage, to the nearest place (0 for one inside it), and back to the last place before it."""
+        places = np.concatenate([[-_FAR], places, [_FAR]])
+        following = np.searchsorted(places, self.starts)
+        back = self.starts - places[following - 1]
+        return np.maximum(np.minimum(back, places[following] - self.ends + 1), 0), back

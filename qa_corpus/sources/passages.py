@@ -13,7 +13,7 @@ from qa_corpus.records import Answer, Book, Drop, Pairing, Place, Question, Quiz
 from qa_corpus.sources.fields import check_size
 from qa_corpus.sources.source_file import SourceFile
 from qa_corpus.support.errors import InputError
-from qa_corpus.support.hashing import hash_bytes, hash_value
+from qa_corpus.support.storage import hash_bytes, hash_value
 
 WITHHELD = -1
 """The label of a question whose answer key is not published."""

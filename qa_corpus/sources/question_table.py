@@ -20,7 +20,7 @@ from qa_corpus.sources.source_file import SourceFile
 from qa_corpus.sources.table_options import as_option_cells, without_marks
 from qa_corpus.sources.table_rows import Row
 from qa_corpus.support.errors import InputError
-from qa_corpus.support.hashing import hash_file
+from qa_corpus.support.storage import hash_file
 
 logger = logging.getLogger(__name__)
 

@@ -28,7 +28,7 @@ from qa_corpus.sources.passages import Passage, PassageFormat
 from qa_corpus.sources.source_file import SourceFile
 from qa_corpus.sources.table_rows import QUESTION_TABLE
 from qa_corpus.support.errors import InputError
-from qa_corpus.support.hashing import hash_file, hash_value
+from qa_corpus.support.storage import hash_file, hash_value
 
 TASK_NAMES = (
     "RACE, MCTest, QuALITY, SQuAD, bAbI, FairytaleQA, LiteraryQA, NarrativeQA, NoCha, InfiniteBench, NovelQA, "

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from qa_corpus.records import Book, Drops, Source, SourceInfo
 from qa_corpus.sources import read_source
-from qa_corpus.support.hashing import hash_bytes, hash_value
+from qa_corpus.support.storage import hash_bytes, hash_value
 
 SAMPLE_FOLDER = Path(__file__).parent.parent / "sample"
 

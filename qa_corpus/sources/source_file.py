@@ -15,7 +15,7 @@ from qa_corpus.sources.fields import split_in_names
 from qa_corpus.sources.files import MAX_SOURCE_BYTES, decode, opened, parse_json, read_bytes
 from qa_corpus.sources.large_json import SharedTexts, streamed_items, streamed_lines
 from qa_corpus.support.errors import InputError, first_line
-from qa_corpus.support.hashing import hash_bytes
+from qa_corpus.support.storage import hash_bytes
 
 # QuALITY's files end in the name of their split.
 JSON_LINES = (".jsonl", ".ndjson", ".train", ".dev", ".test")

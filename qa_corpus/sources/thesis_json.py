@@ -9,7 +9,7 @@ from qa_corpus.english.text import clean, split_paragraphs
 from qa_corpus.records import Drops, Pairing, Place, Question, Quiz, Source, SourceInfo
 from qa_corpus.sources.fields import check_size, split_name, summary_paragraphs
 from qa_corpus.support.errors import InputError
-from qa_corpus.support.hashing import hash_file
+from qa_corpus.support.storage import hash_file
 
 _UNMARKED = 1000
 _SHAPE = '{"data": [{"title", "author", "chapters_covered", "summary", "qa_list": [{"question", "answers", "label"}]}]}'

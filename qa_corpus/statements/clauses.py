@@ -1,23 +1,48 @@
-"""Undoing a question's inversion: "does Ada sing" becomes "Ada sings"."""
+"""Undoing a question's inversion: "does Ada sing" becomes "Ada sings".
+Where the answer to "what" or "whom" belongs in a clause.
+Questions that ask for a whole event: "what does Ada do", "what happens".
+"""
 
 from dataclasses import dataclass
 
-from qa_corpus.english.lexicon import BE, DO, HAVE, PARTICLES, SUBJECT_PRONOUNS, TAKE_CLAUSES, word_set
-from qa_corpus.statements.inflection import conjugated
-from qa_corpus.statements.phrases import (
+from qa_corpus.english import lexicon
+from qa_corpus.english.lexicon import BE, DO, HAVE, OBJECT_PRONOUNS, PARTICLES, SUBJECT_PRONOUNS, TAKE_CLAUSES, word_set
+from qa_corpus.statements.reading import Fronted, Kind, Option, Statement
+from qa_corpus.statements.words import (
+    VERB_TAGS,
+    Word,
+    Words,
+    at,
     can_end_noun_phrase,
+    closing_comma,
+    conjugated,
     follows_noun_phrase,
+    inflect,
     is_adverb,
+    is_infinitive,
     is_name,
+    is_plural,
+    join,
     main_clause_end,
     noun_phrase_end,
+    positive,
     skip_adverbs,
 )
-from qa_corpus.statements.words import Word, Words, at, inflect, positive
 
 _TENSES = {"do": "VBP", "does": "VBZ", "did": "VBD"}
 _BEFORE_BARE_VERBS = TAKE_CLAUSES | word_set("help make let go have")
 _PERCEIVING = word_set("watch witness")
+
+
+_INTRANSITIVE = word_set(
+    "go come rush hurry arrive travel talk listen look wait agree plan insist die live stay sit fall appear"
+)
+_DITRANSITIVE = lexicon.TAKE_TWO_OBJECTS | lexicon.NAMING
+_PASSIVES_WITH_OBJECTS = _DITRANSITIVE | word_set("make elect appoint")
+
+
+_STRUCTURAL = ("DET", "PREP", "PUNCT", "AUX", "CONJ")
+_FORMS = {"do": "VB", "doing": "VBG", "done": "VBN", "does": "VBZ", "did": "VBD"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,3 +186,193 @@ def with_predicate(clause: Clause) -> Clause:
     if start == len(words) > 1 or (has_relative and words[0].key != "it"):
         start = len(words) - 1
     return Clause(clause.auxiliary, words[:start], [clause.auxiliary, *words[start:], *clause.predicate[1:]], 0)
+
+
+def object_gap(clause: Clause) -> int | None:
+    """The index in the predicate at which a noun phrase is missing."""
+    words = clause.predicate[: clause.end]
+    if (stranded := stranded_preposition(words, clause.verb_index)) is not None:
+        return stranded + 1
+    for index in range(clause.verb_index, len(words)):
+        if words[index].can_be("WH") and words[index].key != "that":
+            break
+        if index == clause.verb_index or _is_verb(words, index):
+            gap = _missing_object(words, index)
+            if gap is not None and (index > 0 or clause.verb != "be"):
+                return gap
+    last = clause.predicate[-1]
+    return len(clause.predicate) if last.can_be("PREP") and last.key not in PARTICLES else None
+
+
+def stranded_preposition(words: Words, start: int) -> int | None:
+    for index in range(len(words) - 1, start, -1):
+        item, after = words[index], at(words, index + 1)
+        if not item.can_be("PREP") or (item.key == "like" and words[index - 1].key in ("to", "would", "not")):
+            continue
+        if item.key == "about" and words[index - 1].key in BE and is_infinitive(words, index + 1):
+            continue
+        if skip_adverbs(words, index + 1) == len(words) and item.key not in PARTICLES - {"over"}:
+            return index
+        closes = after.can_be("PREP") or (after.key == "that" and at(words, index + 2).can_be("AUX", "VBZ"))
+        if item.key in ("in", "to", "with") and after.key == "about" and not at(words, index + 2).can_be("NUM"):
+            return index
+        if closes and item.key not in PARTICLES and after.key not in ("of", "like", "about", "over"):
+            return index
+    return None
+
+
+def _is_verb(words: Words, index: int) -> bool:
+    item, previous = words[index], words[index - 1]
+    if item.can_be("AUX"):
+        return True
+    if not item.tags & VERB_TAGS or previous.can_be("POSS") or (previous.can_be("DET") and not previous.can_be("PRON")):
+        return False
+    if previous.key == "to":
+        return is_infinitive(words, index - 1) or item.can_be("VBG")
+    if previous.can_be("AUX") or is_adverb(previous) or item.key == "doing":
+        return True
+    if item.can_be("VBG"):
+        return previous.can_be("PREP") or bool(previous.verb)
+    return item.is_surely_verb and follows_noun_phrase(words, index)
+
+
+def _missing_object(words: Words, index: int) -> int | None:
+    verb = words[index]
+    gap = index + 1
+    if at(words, gap).key in PARTICLES and not at(words, gap + 1).can_be("DET", "NAME", "POSS", "PRON"):
+        gap += 1
+    after = at(words, gap)
+    is_passive = verb.can_be("VBN") and any(
+        item.key in BE or item.verb == "be" for item in words[max(index - 2, 0) : index]
+    )
+    if is_passive and (verb.verb not in _PASSIVES_WITH_OBJECTS or is_infinitive(words, gap) or after.key == "by"):
+        return None
+    if is_infinitive(words, gap):
+        continues = verb.verb in lexicon.TAKE_INFINITIVES or verb.key in BE or _needs_to(words, index)
+        return None if continues and (gap == index + 1 or verb.verb in _INTRANSITIVE) else gap
+    if not after.text or (after.can_be("PREP") and not after.verb) or skip_adverbs(words, gap) == len(words):
+        is_gerund = at(words, gap + 1).can_be("VBG") and after.key not in ("by", "without")
+        is_open = is_gerund and _missing_object(words, gap + 1) is not None
+        return None if after.text and (verb.verb in _INTRANSITIVE or is_open) else gap
+    if after.key == "that" and at(words, gap + 1).can_be("AUX", "VBZ", "VBD"):
+        return gap
+    if verb.verb in TAKE_CLAUSES and (after.can_be("AUX") or (after.can_be("VBZ", "VBD") and after.is_surely_verb)):
+        return gap
+    if verb.verb == "do" and not after.can_be("VB") and after.key != "not":
+        return gap
+    if is_adverb(after) and at(words, skip_adverbs(words, gap)).can_be("PREP", "JJ") and not verb.can_be("AUX"):
+        return gap
+    if verb.verb in ("find", "consider", "make", "keep") and after.can_be("JJ") and not after.is_noun:
+        return gap
+    return _second_object(words, index) if verb.verb in _DITRANSITIVE and not is_passive else None
+
+
+def _needs_to(words: Words, index: int) -> bool:
+    """Tells "what does she need to buy" from "what does she need to open the door"."""
+    later = skip_adverbs(words, index + 2)
+    return words[index].verb in ("need", "move") and _missing_object(words, later) is not None
+
+
+def _second_object(words: Words, index: int) -> int | None:
+    verb = words[index].verb
+    if not words[index + 1].can_be("DET", "NAME", "POSS", "PRON"):
+        return None
+    end = noun_phrase_end(words, index + 1)
+    if is_infinitive(words, end + (at(words, end).key == "not")):
+        return None if verb in lexicon.TAKE_PERSON_AND_INFINITIVE or verb in lexicon.MOTION else end
+    after = at(words, end)
+    opens_clause = after.can_be("PRON", "DET", "NAME", "AUX") or after.key == "that"
+    return None if verb in TAKE_CLAUSES and opens_clause and not after.can_be("AUX") else end
+
+
+def with_subject(option: Option, subject: Words) -> Words | None:
+    """A sentence with the subject in place of its opening pronoun, if they agree in number."""
+    if not subject or option.first not in ("he", "she", "it", "they"):
+        return None
+    if (option.first == "they") != is_plural(subject) or (option.first == "it" and subject[0].can_be("NAME")):
+        return None
+    return subject + option.words[1:]
+
+
+def setting(words: Words) -> str:
+    """A trailing clause or phrase, ready to open the statement."""
+    words = words[1:] if at(words, 0).key == "," else words
+    return join(words, ",") if words else ""
+
+
+def can_open(words: Words) -> bool:
+    """A relative clause has to stay behind its noun."""
+    return not any(item.key in ("who", "whom", "whose", "which") for item in words[:3])
+
+
+def action(clause: Clause, gap: int, option: Option) -> str | None:
+    """The option in place of the "do" that ends at `gap`."""
+    before, after = clause.predicate[: gap - 1], clause.predicate[gap:]
+    is_main_verb = gap - 1 == clause.verb_index
+    if option.kind is Kind.SENTENCE:
+        words, after = _with_object(option.words, after)
+        sentence = with_subject(Option(words, option.kind, False), clause.subject) if is_main_verb else None
+        if at(after, 0).key == "that":
+            return join("what", clause.words, "was" if clause.tense == "VBD" else "is", option.complement)
+        if sentence is None or at(after, 0).key in ("to", "with", "about"):
+            return join(clause.subject, clause.predicate[:gap], "this", clause.predicate[gap:], ":", option.text)
+        return join(setting(after), sentence)
+    phrase = option.words[1:] if option.kind is Kind.INFINITIVE and option.first == "to" else option.words
+    if not at(phrase, skip_adverbs(phrase, 0)).verb:
+        return None
+    form = (clause.tense if is_main_verb else None) or _FORMS[clause.predicate[gap - 1].key]
+    phrase, after = _with_object(phrase, after)
+    if _object_end(after) and after[0].key != "for":
+        return join(
+            "what", clause.words, "was" if form == "VBD" else "is", conjugated(phrase, "VBG" if form == "VBG" else "VB")
+        )
+    return join(clause.subject, before, conjugated(phrase, form), after)
+
+
+def _object_end(words: Words) -> int:
+    has_object = at(words, 0).key in ("to", "with", "for", "about") and at(words, 1).can_be(
+        "DET", "NAME", "POSS", "PRON"
+    )
+    return noun_phrase_end(words, 1) if has_object else 0
+
+
+def _with_object(phrase: Words, after: Words) -> tuple[Words, Words]:
+    """ "burns it" and "with the map at dawn" become "burns the map" and "at dawn"."""
+    end = _object_end(after)
+    for index in range(1, len(phrase) if end else 0):
+        item = phrase[index]
+        possessive = item.key == "her" and at(phrase, index + 1).can_be("NN", "NNS", "JJ")
+        if item.key in OBJECT_PRONOUNS and not possessive and at(after, end).key not in ("that", "who", "he", "she"):
+            return [*phrase[:index], *after[1:end], *phrase[index + 1 :]], after[end:]
+    return phrase, after
+
+
+def happening(predicate: Words, verb: int, option: Option) -> str | None:
+    """The answer to "what happens to Ada at sea"."""
+    after = predicate[verb + 1 :]
+    end = noun_phrase_end(after[: main_clause_end(after)], 1) if at(after, 0).key == "to" else 0
+    subject, rest = after[1:end], after[end:]
+    if not can_open(rest):
+        return join("what", predicate, closing_comma(predicate), "is", option.complement)
+    if option.kind is Kind.VERB and subject:
+        return join(setting(rest), subject, option.text)
+    if option.kind is not Kind.SENTENCE:
+        return None
+    if (not subject and not at(rest, 0).can_be("WH")) or main_clause_end(predicate, verb) == verb + 1:
+        return join(setting(rest), option.text)
+    is_setting = not rest or main_clause_end(after) == end or rest[0].can_be("PREP", "SUB", "PUNCT")
+    sentence = with_subject(option, subject) if is_setting else None
+    return join(setting(rest), sentence) if sentence else join("what", predicate, "is", option.complement)
+
+
+def content(words: Words) -> set[str]:
+    return {item.verb or item.key for item in words if item.key.endswith("n't") or not item.can_be(*_STRUCTURAL)}
+
+
+def restated(question: Fronted, option: Option) -> Statement | None:
+    """A sentence that repeats the question's words is already the statement."""
+    if option.kind is not Kind.SENTENCE or question.asks == "why":
+        return None
+    asked = content(question.rest)
+    said = {item.verb or item.key for item in option.words}
+    return Statement(option.text, "restated") if len(asked) > 1 and asked <= said else None

@@ -1,7 +1,24 @@
-"""Counts and figures as people read them, on a page or in the terminal."""
+"""Counts and figures as people read them, on a page or in the terminal.
+Markdown in which users' text stays text.
+Progress on standard error: a bar at a terminal, and an occasional plain line in a log.
+"""
 
-from collections.abc import Sequence
+import re
+import sys
+import time
+from collections.abc import Iterable, Sequence
 from typing import Any
+
+from tqdm import tqdm
+
+# What cannot be markup is left alone, so that the file reads well unrendered: an interval, a_name and P@1.
+_HARMLESS = r"\[[-+]?\d\.\d+, [-+]?\d\.\d+\](?![(\[:])|(?<=[^\W_])(?:_+(?=[^\W_])|@\d+\b(?![-.]\S))"
+# A colon can begin an address or an :emoji:, and an ampersand an entity.
+_ACTIVE = r"[\\`*_{}\[\]<>#|!~$@]|:(?=/)|(?<![^\W_]):(?=\S)|&(?=\w+;)|(?<=www)\."
+_PIECES = re.compile(f"({_HARMLESS})|{_ACTIVE}", re.IGNORECASE)
+
+
+_SECONDS_BETWEEN_LINES = 15
 
 
 def counted(count: int, noun: str) -> str:
@@ -23,3 +40,33 @@ def p_value(p: float | None) -> str:
 
 def amount(price: float) -> str:
     return f"{price:,.2f}" if price >= 1 else f"{price:.4f}"
+
+
+def escape(value: object) -> str:
+    # Entities, because a backslash stops neither a bare link nor a formula in every renderer.
+    return _PIECES.sub(lambda match: match[1] or f"&#{ord(match[0])};", " ".join(str(value).split()))
+
+
+def table(header: list[str], rows: Iterable[Iterable[object]]) -> str:
+    lines = [header, ["---"] * len(header), *([escape(cell) for cell in row] for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+class _Lines(tqdm):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        self._next_line = 0.0
+        if options.get("delay"):  # A step that is usually quick.
+            options["delay"] = _SECONDS_BETWEEN_LINES
+        options |= {"bar_format": "{desc}: {n_fmt} of {total_fmt} [{elapsed}<{remaining}]", "leave": False}
+        super().__init__(*arguments, **options)
+
+    def display(self, msg: str | None = None, pos: int | None = None) -> bool:
+        if msg is None and time.monotonic() >= self._next_line:
+            self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
+            print(self, file=sys.stderr, flush=True)
+        return False  # Otherwise tqdm ends with a carriage return.
+
+
+def progress_bar(*arguments: Any, **options: Any) -> Any:
+    """Takes the arguments of `tqdm`."""
+    return (tqdm if sys.stderr.isatty() else _Lines)(*arguments, **options)

@@ -1,7 +1,11 @@
-"""Writing and reading the files that we store, so that a kill never leaves half of one."""
+"""Writing and reading the files that we store, so that a kill never leaves half of one.
+Hashes that stay the same across machines and releases.
+"""
 
+import hashlib
 import json
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -42,3 +46,29 @@ def cache_folder(name: str) -> Path:
     folder = Path(os.environ.get("SPARKNOTES_QA_CACHE") or default) / name
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def hash_bytes(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def hash_value(value: object) -> str:
+    return hash_bytes(json.dumps(value, sort_keys=True).encode())
+
+
+def hash_values(values: Iterable[object]) -> str:
+    """For a sequence too large to hold as one string."""
+    digest = hashlib.sha256()
+    for value in values:
+        digest.update(json.dumps(value, sort_keys=True).encode() + b"\n")
+    return digest.hexdigest()
+
+
+def hash_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def hash_fraction(*parts: object) -> float:
+    """A number in [0, 1), uniform over inputs."""
+    return int(hash_value(parts)[:12], 16) / 16**12

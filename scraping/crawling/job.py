@@ -10,18 +10,13 @@ from scrapy import signals
 from scrapy.crawler import AsyncCrawlerProcess
 
 from qa_corpus.support.errors import InputError
-from qa_corpus.support.progress import progress_bar
-from scraping.crawling.failures import FIRST
-from scraping.crawling.gate import Gate
-from scraping.crawling.inspector import Inspector
-from scraping.crawling.scope import Scope
+from qa_corpus.support.formatting import progress_bar
 from scraping.crawling.settings import CrawlSettings
-from scraping.crawling.spider import GuideSpider
-from scraping.crawling.state import CrawlState
+from scraping.crawling.spider import FIRST, CrawlState, Gate, GuideSpider, Inspector, Scope
 from scraping.downloads import USER_AGENT
 from scraping.pages.addresses import capture_time, host_of
 from scraping.pages.crawl_folder import LOG_NAME, NOTE_NAME, CrawlFolder, Visit, read_note, write_note
-from scraping.pages.document import MAX_PAGE_BYTES
+from scraping.pages.parsing import MAX_PAGE_BYTES
 
 _SCRAPY_SETTINGS = {
     "CONCURRENT_REQUESTS": 1,

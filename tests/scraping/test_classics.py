@@ -14,9 +14,9 @@ from qa_corpus.merging import merge
 from qa_corpus.sources import classics as tables
 from qa_corpus.sources import read_source
 from qa_corpus.splits import split_of_work
-from scraping import classics
+from scraping import named_sources
+from scraping.downloads import PinnedFile, git_hash
 from scraping.gathering import gather_corpus
-from scraping.pinned import PinnedFile, git_hash
 from tests.loopback import Reply
 from tests.scraping.shelf import release
 from tests.support import read_json, write
@@ -43,10 +43,10 @@ def host(server, monkeypatch):
         for number, (title, path) in enumerate(zip(TITLES, BOOKS, strict=True), 1)
     ]
     sections = {question_id(work_id("The Lamp", "Ada Quill"), "Who rows?", OPTIONS): "Chapter 2"}
-    for module in [classics, tables]:
+    for module in [named_sources, tables]:
         monkeypatch.setattr(module, "pinned_editions", lambda: editions)
-    monkeypatch.setattr(classics, "section_names", lambda: sections)
-    monkeypatch.setattr(classics, "_QUIZZES", [PinnedFile(path, git_hash(FILES[path])) for path in QUIZZES])
+    monkeypatch.setattr(named_sources, "section_names", lambda: sections)
+    monkeypatch.setattr(named_sources, "_QUIZZES", [PinnedFile(path, git_hash(FILES[path])) for path in QUIZZES])
     monkeypatch.setenv("SPARKNOTES_QA_RAW_URL", server.url + "/")
     server.pages = {f"/{path}": [Reply(content)] for path, content in FILES.items()}
     return server
@@ -90,14 +90,14 @@ def test_a_bad_download_is_named_and_costs_no_other(cli, host, path, reply, caus
     assert (outcome.status, path in outcome.err, cause in outcome.err) == (1, True, True)
     assert not Path("sparknotes_qa").exists()
     assert {each.name for each in Path("cache/classics").iterdir()} == {Path(p).name for p in FILES if p != path}
-    classics.fetch_classics(with_books=True)
+    named_sources.fetch_classics(with_books=True)
     assert host.asked[len(FILES) :] == [f"/{path}"]
 
 
 def test_a_damaged_cache_file_is_fetched_again(host):
-    paths = classics.fetch_classics(with_books=True)
+    paths = named_sources.fetch_classics(with_books=True)
     paths[-1].write_bytes(paths[-1].read_bytes()[:-1])
-    assert [path.read_bytes() for path in classics.fetch_classics(with_books=True)] == list(FILES.values())
+    assert [path.read_bytes() for path in named_sources.fetch_classics(with_books=True)] == list(FILES.values())
     assert host.asked[len(FILES) :] == ["/o/r/c/4.txt"]
 
 
@@ -144,7 +144,7 @@ def test_the_shipped_tables_agree():
 @pytest.fixture
 def real_host(real_data, server, monkeypatch):
     folders = [real_data / name for name in ["classics", "classics/books", "gutenberg"]]
-    for file in classics._QUIZZES + classics._book_files():
+    for file in named_sources._QUIZZES + named_sources._book_files():
         copy = next(folder / file.name for folder in folders if (folder / file.name).exists())
         server.pages[f"/{file.path}"] = [Reply(copy.read_bytes())]
     monkeypatch.setenv("SPARKNOTES_QA_RAW_URL", server.url)

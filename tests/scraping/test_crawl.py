@@ -21,7 +21,7 @@ import pyarrow.parquet as pq
 import pytest
 from filelock import FileLock
 
-from scraping.pages.document import MAX_PAGE_BYTES
+from scraping.pages.parsing import MAX_PAGE_BYTES
 from tests.conftest import Outcome
 from tests.loopback import Reply, _Handler
 from tests.scraping import guide_site

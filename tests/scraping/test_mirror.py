@@ -4,7 +4,7 @@ import time
 import pytest
 
 from qa_corpus import InputError
-from scraping import downloads, mirror
+from scraping import downloads, gutenberg
 from tests.loopback import Reply
 from tests.scraping.shelf import gather, outcomes, pg_catalog, release
 from tests.support import write
@@ -17,7 +17,7 @@ FERRY = ("The Ferry", "Ada Quill", "72")
 
 @pytest.fixture(autouse=True)
 def _no_pause(monkeypatch):
-    monkeypatch.setattr(mirror, "PAUSE_SECONDS", 0)
+    monkeypatch.setattr(gutenberg, "PAUSE_SECONDS", 0)
 
 
 def test_the_catalogue_and_book_are_downloaded_once_and_again_if_damaged(server):
@@ -34,7 +34,7 @@ def test_the_catalogue_and_book_are_downloaded_once_and_again_if_damaged(server)
 
 
 def test_the_main_collection_is_tried_next_with_a_pause_between_requests(server, monkeypatch):
-    monkeypatch.setattr(mirror, "PAUSE_SECONDS", 0.2)
+    monkeypatch.setattr(gutenberg, "PAUSE_SECONDS", 0.2)
     server.pages["/pg/7/71/71-8.txt"] = [Reply(status=503), Reply(BOOK)]
     started = time.monotonic()
     assert gather(PINNED, mirror=f"{server.url}/pg/").links[0].files == ("71-8.txt",)
@@ -42,7 +42,7 @@ def test_the_main_collection_is_tried_next_with_a_pause_between_requests(server,
 
 
 def test_the_layout_of_the_main_collection():
-    assert [mirror.book_paths(number)[1] for number in (7, 1342)] == ["0/7/7-0.txt", "1/3/4/1342/1342-0.txt"]
+    assert [gutenberg.book_paths(number)[1] for number in (7, 1342)] == ["0/7/7-0.txt", "1/3/4/1342/1342-0.txt"]
 
 
 def test_only_books_that_the_folder_lacks_are_downloaded(server):

@@ -10,14 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qa_corpus.records import Drops, Place
-from scraping.crawling.scope import Scope
 from scraping.crawling.settings import CrawlSettings
+from scraping.crawling.spider import Scope
 from scraping.pages.addresses import Address, address_of, resolve
-from scraping.pages.document import MAX_PAGE_BYTES, Document
-from scraping.pages.indexes import entries_of
-from scraping.pages.joining import quizzes_of
-from scraping.pages.parsing import parse_page
-from scraping.pages.problems import PageError
+from scraping.pages.crawl_folder import PageError
+from scraping.pages.guides import quizzes_of
+from scraping.pages.parsing import MAX_PAGE_BYTES, Document, entries_of, parse_page
 from scraping.pages.source import read_pages
 from tests.scraping import guide_site
 from tests.scraping.guide_site import AD, GENERATIONS, PROMOTION, PULL_QUOTE, html, index, links, page, quiz

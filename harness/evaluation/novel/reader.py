@@ -18,7 +18,7 @@ from harness.outputs import Scored
 from harness.questions import Question
 from harness.scorers.protocol import Fit, Scorer
 from harness.tasks.cast import CastQuestion
-from qa_corpus.english.spans import Span, count_words
+from qa_corpus.english.text import Span, count_words
 from qa_corpus.retrieval.learned import BookIndex, PassageScores
 from qa_corpus.retrieval.selection import best_first, joined
 

@@ -17,7 +17,7 @@ from harness.settings import ScoringSettings
 from qa_corpus.checkpoints import find_checkpoint
 from qa_corpus.retrieval.learned import Learned
 from qa_corpus.support.errors import InputError, require_known
-from qa_corpus.support.hashing import hash_value
+from qa_corpus.support.storage import hash_value
 
 logger = logging.getLogger(__name__)
 

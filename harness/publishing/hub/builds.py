@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 from qa_corpus.building.card import make_card
 from qa_corpus.building.manifest import MANIFEST_NAME, Manifest, listed_files, read_manifest
 from qa_corpus.support.errors import InputError
-from qa_corpus.support.hashing import hash_file
+from qa_corpus.support.storage import hash_file
 
 _REMEDY = "Run sparknotes-qa build again."
 

@@ -10,8 +10,7 @@ from harness.publishing.leaderboard import submitting
 from harness.runs.folder import RESULTS_NAME, read_run
 from harness.runs.training_record import RECORD_NAME, read_record
 from qa_corpus.building.card import make_text_free_card
-from qa_corpus.building.manifest import MANIFEST_NAME, listed_files
-from qa_corpus.building.rights import restricted_parts
+from qa_corpus.building.manifest import MANIFEST_NAME, listed_files, restricted_parts
 from qa_corpus.support.errors import InputError
 
 _CARD = "README.md"

@@ -10,8 +10,7 @@ from pydantic import BaseModel, ValidationError
 from harness.publishing.hub.builds import checked_manifest
 from harness.runs.results import first_fault
 from qa_corpus.support.errors import InputError
-from qa_corpus.support.hashing import hash_value
-from qa_corpus.support.storage import read_stored, write_whole
+from qa_corpus.support.storage import hash_value, read_stored, write_whole
 
 FINGERPRINTS_NAME = "fingerprints.json"
 MAX_BYTES = 500 * 2**20

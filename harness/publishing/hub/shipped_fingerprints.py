@@ -5,7 +5,7 @@ from pathlib import Path
 
 import qa_corpus
 from harness.publishing.hub.fingerprints import FINGERPRINTS_NAME, Fingerprints, Row, fingerprints_of
-from qa_corpus.support.hashing import hash_value
+from qa_corpus.support.storage import hash_value
 
 SHIPPED = {name: Path(qa_corpus.__file__).with_name(name) / FINGERPRINTS_NAME for name in ["novels", "classics"]}
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from harness.tasks.predictions import Prediction
 from qa_corpus.english.answers import normal_words
-from qa_corpus.support.hashing import hash_value
+from qa_corpus.support.storage import hash_value
 
 HASHED_WORDS = r"^([0-9a-f]{12}( [0-9a-f]{12})*)?$"
 

@@ -11,7 +11,7 @@ from harness.publishing.leaderboard.rescoring import Dataset, Rescored, rescore
 from harness.publishing.leaderboard.submission import read_submission
 from harness.runs.folder import RESULTS_NAME
 from qa_corpus.support.errors import InputError
-from qa_corpus.support.hashing import hash_value
+from qa_corpus.support.storage import hash_value
 
 Leaderboard = dict[str, Any]
 

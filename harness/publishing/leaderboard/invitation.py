@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 from harness.publishing.leaderboard.ranking import Board
 from harness.publishing.report.public import HUB_ID
-from qa_corpus.building.description import as_flags
-from qa_corpus.building.manifest import read_manifest
+from qa_corpus.building.manifest import as_flags, read_manifest
 from qa_corpus.support.errors import InputError
 
 # The sources that anyone can build by name.

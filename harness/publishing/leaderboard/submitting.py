@@ -26,8 +26,7 @@ from harness.runs.folder import Run, read_run, read_scored_run
 from harness.runs.results import Results
 from harness.tasks import TASKS
 from qa_corpus.support.errors import InputError
-from qa_corpus.support.hashing import hash_value
-from qa_corpus.support.storage import read_stored, write_whole
+from qa_corpus.support.storage import hash_value, read_stored, write_whole
 
 
 class Prepared(NamedTuple):

@@ -10,7 +10,7 @@ from harness.publishing.leaderboard.invitation import steps
 from harness.publishing.report.explanations import glossary, terms_in
 from harness.publishing.report.pages import render
 from qa_corpus.support.errors import InputError
-from qa_corpus.support.markdown import escape, table
+from qa_corpus.support.formatting import escape, table
 from qa_corpus.support.storage import read_stored, write_json, write_whole
 
 PAGE_NAME = "index.html"

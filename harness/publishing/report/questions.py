@@ -10,7 +10,7 @@ from harness.publishing.report.texts import Texts
 from harness.runs.folder import Run
 from harness.tasks import TASKS
 from harness.tasks.predictions import UNANSWERED, Prediction
-from qa_corpus.english.spans import Span
+from qa_corpus.english.text import Span
 from qa_corpus.records import ENTAILED
 from qa_corpus.support.formatting import counted
 

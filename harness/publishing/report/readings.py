@@ -9,7 +9,7 @@ from harness.questions import Question
 from harness.runs.folder import Run
 from harness.runs.results import Results
 from harness.tasks.predictions import Prediction
-from qa_corpus.english.spans import Span, texts_of
+from qa_corpus.english.text import Span, texts_of
 from qa_corpus.retrieval.book_text import BookText
 from qa_corpus.retrieval.proximity import ProximityIndex
 from qa_corpus.retrieval.selection import best_first, joined

@@ -15,7 +15,7 @@ from harness.tasks import make_task
 from harness.tasks.cast import CastQuestion, require_cast
 from harness.tasks.rows import Rows, open_rows, rows_hash
 from harness.tasks.shortlist import shortlisted
-from qa_corpus.english.spans import Span
+from qa_corpus.english.text import Span
 from qa_corpus.support.errors import InputError
 
 _REMEDY = "Give --data the build that it was run on, or --scores-only to leave the questions out."

@@ -12,7 +12,7 @@ from string import ascii_lowercase
 from harness.publishing.tables.cells import Cell, Heading, Row, Table
 from harness.runs.significance import LEVEL
 from qa_corpus.sources.swag import guarded
-from qa_corpus.support import markdown
+from qa_corpus.support import formatting
 
 logger = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ def as_markdown(table: Table) -> str:
         return f"{marked} {interval}".rstrip() + marks(_own_notes(cell, heading))
 
     def escaped(text: str) -> str:
-        return markdown.escape(one_line(text))
+        return formatting.escape(one_line(text))
 
     header = [escaped(name) + marks(notes) for name, notes in _header(table)]
     lines = [header, ["---"] * len(header)]

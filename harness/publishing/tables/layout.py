@@ -9,7 +9,7 @@ from harness.publishing.report.public import model_name, named_settings, setting
 from harness.runs.folder import Run
 from harness.runs.results import Results
 from harness.settings import ScoringSettings
-from qa_corpus.support.hashing import hash_value
+from qa_corpus.support.storage import hash_value
 
 # These can be long or private, so a label has a hash in their place.
 _HASHED = {"prompt", "system", "request", "endpoint"}

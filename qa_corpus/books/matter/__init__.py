@@ -11,7 +11,7 @@ from qa_corpus.books.matter.evidence import Identity
 from qa_corpus.books.matter.lists import CONTENTS, find_lists
 from qa_corpus.books.matter.prefaces import find_prefaces
 from qa_corpus.books.matter.title_pages import TITLE_PAGE, by_line, page_starts, title_page
-from qa_corpus.english.spans import Span
+from qa_corpus.english.text import Span
 
 _QUOTED_WORDS = 8
 

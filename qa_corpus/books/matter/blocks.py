@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from qa_corpus.books.marked_text import MarkedText
-from qa_corpus.english.numerals import NUMBER, ORDINAL, value_of
-from qa_corpus.english.spans import paragraph_spans
+from qa_corpus.english.lexicon import NUMBER, ORDINAL, value_of
+from qa_corpus.english.text import paragraph_spans
 
 LONGEST_HEADING = 120
 # Blank lines above a paragraph that set it apart, and those that open a section.

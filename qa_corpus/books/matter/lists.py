@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from qa_corpus.books.matter.blocks import APART, NUMERAL, WIDE, Block, Stretch, is_title_like, numbering, plain
-from qa_corpus.english.numerals import NUMBER
+from qa_corpus.english.lexicon import NUMBER
 
 CONTENTS, ILLUSTRATIONS = "contents list", "list of illustrations"
 

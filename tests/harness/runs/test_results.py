@@ -7,7 +7,7 @@ from harness import run_evaluation
 from harness.runs.folder import read_run, write_run
 from harness.runs.results import ModelSource
 from qa_corpus import InputError
-from qa_corpus.support.hashing import hash_file
+from qa_corpus.support.storage import hash_file
 from tests.support import read_json, write
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from qa_corpus.books.chapters import find_chapters
 from qa_corpus.books.cleaning import clean_book
 from qa_corpus.books.files import read_book_file
-from qa_corpus.english.numerals import value_of
+from qa_corpus.english.lexicon import value_of
 
 PROSE = "The ferry left at dawn and nobody on the quay waved to it, for the rain\nhad not let up in a week.\n\n" * 30
 

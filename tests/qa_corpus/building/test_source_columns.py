@@ -1,8 +1,8 @@
 import datasets
 import pyarrow as pa
 
-from qa_corpus.building.columns import EXTRA, TEXT
-from qa_corpus.building.source_columns import SourceColumns
+from qa_corpus.building.builder import SourceColumns
+from qa_corpus.building.configuration import EXTRA, TEXT
 from qa_corpus.records import Place, Question
 
 EXTRAS = [{"level": 1, "id": "x", "mixed": 1, "answers": ["a"]}, {"level": None, "mixed": {"a": "é"}}]

@@ -17,7 +17,7 @@ from harness.scorers.prompting import LikelihoodScorer
 from harness.settings import ScoringSettings
 from harness.tasks import make_task
 from harness.tasks.rows import open_rows
-from qa_corpus.building.rights import licence_of, restricted_parts
+from qa_corpus.building.manifest import licence_of, restricted_parts
 from qa_corpus.checkpoints import find_checkpoint
 from tests.support import predictions, read_json, section, snapshot, write, write_sections
 

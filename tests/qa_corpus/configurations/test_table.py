@@ -7,8 +7,7 @@ import pytest
 
 import gutenberg_qa
 import sparknotes_qa
-from qa_corpus.building.columns import context_columns, question_columns
-from qa_corpus.building.configuration import Configuration, questions_of
+from qa_corpus.building.configuration import Configuration, context_columns, question_columns, questions_of
 from qa_corpus.building.settings import BuildSettings
 from qa_corpus.configurations import CONFIGURATIONS
 from qa_corpus.curation import curate

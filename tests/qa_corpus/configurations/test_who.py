@@ -5,11 +5,9 @@ from hypothesis import strategies as st
 import gutenberg_qa
 from qa_corpus import InputError
 from qa_corpus.characters import Character, find_cast
-from qa_corpus.characters.answers import Unmatched, character_named
-from qa_corpus.characters.generating import generate_questions
-from qa_corpus.characters.passages import BookPassages
-from qa_corpus.english.spans import sentences
-from qa_corpus.retrieval.bm25f import Bm25F
+from qa_corpus.characters.who_questions import BookPassages, Unmatched, character_named, generate_questions
+from qa_corpus.english.text import sentences
+from qa_corpus.retrieval.bm25 import Bm25F
 from qa_corpus.retrieval.retrievers import make_retriever
 from qa_corpus.retrieval.settings import RetrievalSettings
 from qa_corpus.sources import read_source
@@ -161,7 +159,7 @@ def test_a_ner_model_decides_who_is_a_person(tiny):
     import torch
     from transformers import AutoModelForTokenClassification, AutoTokenizer
 
-    from qa_corpus.characters.tagging import Tagger
+    from qa_corpus.characters.who_questions import Tagger
 
     network = AutoModelForTokenClassification.from_pretrained(tiny("encoder"), id2label={0: "B-LOC", 1: "B-PER"})
     for folder, bias in {"places": [99.0, 0.0], "people": [0.0, 99.0]}.items():

@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qa_corpus.characters import find_cast
-from qa_corpus.coreference import resolve, resolve_options
-from qa_corpus.coreference.resolving import MAX_CHARACTERS
+from qa_corpus.coreference import MAX_CHARACTERS, resolve, resolve_options
 from qa_corpus.english.text import plain_words
 
 CONTEXT = (

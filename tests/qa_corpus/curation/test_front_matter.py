@@ -1,4 +1,4 @@
-from qa_corpus.curation.front_matter import cut_front_matter
+from qa_corpus.curation import cut_front_matter
 from qa_corpus.records import Book, Change, Corpus, Drops, Work
 
 STORY = "CHAPTER I\n\nMarta walked down to the mill before the sun was up.\n"

@@ -1,13 +1,11 @@
 import pytest
 
-from qa_corpus.curation import curate
-from qa_corpus.curation.about import classics_subjects
-from qa_corpus.curation.errata import WRONG_KEY, classics_errata
-from qa_corpus.english.subjects import subject_of
+from qa_corpus.curation import WRONG_KEY, classics_errata, classics_subjects, curate
+from qa_corpus.english.question_kinds import subject_of
 from qa_corpus.records import ABOUT, SourceInfo
 from qa_corpus.sources.classics import pinned_editions
-from scraping.copies import copy_of_file
 from scraping.gathering import gather_corpus
+from scraping.gutenberg import copy_of_file
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from qa_corpus.curation.editions import warn_of_poor_editions
+from qa_corpus.curation import warn_of_poor_editions
 from qa_corpus.records import Book, Corpus, Drops, Place, Question, Section, Work
 
 OPTIONS = ("Zeus", "Athena", "Blorvax", "A swineherd")

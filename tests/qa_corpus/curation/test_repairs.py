@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from qa_corpus.curation.repairs import repair_questions
+from qa_corpus.curation import repair_questions
 from qa_corpus.records import Answer, Change, Corpus, Drops, Place, Question, Section, Work
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qa_corpus.english.categories import CATEGORIES, QUESTION_WORDS, categories_of, question_word
+from qa_corpus.english.question_kinds import CATEGORIES, QUESTION_WORDS, categories_of, question_word
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from qa_corpus.english.numerals import CARDINALS, ORDINALS, number_of, value_of
+from qa_corpus.english.lexicon import CARDINALS, ORDINALS, number_of, value_of
 
 
 @pytest.mark.parametrize(

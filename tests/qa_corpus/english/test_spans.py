@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qa_corpus.english.spans import paragraph_spans, sentence_spans, sentences, texts_of
-from qa_corpus.support.markdown import escape
+from qa_corpus.english.text import paragraph_spans, sentence_spans, sentences, texts_of
+from qa_corpus.support.formatting import escape
 
 texts = st.text("aB .?”\n\r\t\xa0", max_size=60)
 

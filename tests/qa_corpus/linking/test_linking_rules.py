@@ -2,9 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qa_corpus.linking.authors import same_author
 from qa_corpus.linking.catalog import Catalog
-from qa_corpus.linking.editions import Edition
+from qa_corpus.linking.editions import Edition, same_author
 
 
 def find(title, *titles, author="Ada Quill", by="Quill, Ada"):

@@ -12,8 +12,8 @@ from qa_corpus.quizzes import packing
 from qa_corpus.quizzes.editions import draw_edition
 from qa_corpus.records import KINDS
 from qa_corpus.sources.quiz_files import quiz_of
-from scraping import novels
-from scraping.pinned import git_hash
+from scraping import named_sources
+from scraping.downloads import git_hash
 from tests.loopback import Reply
 from tests.quizzes import BOOK, quiz
 from tests.support import snapshot
@@ -42,7 +42,7 @@ def test_the_benchmark_builds_from_pinned_files_and_can_be_published_whole(cli, 
     content = FILE.replace("\n", "\r\n").encode("cp1252")
     file = {"path": "o/r/c/1.txt", "git_hash": git_hash(content), "bytes": len(content), "encoding": "cp1252"}
     packed = packing.packed(quiz(story=STORY, file=file, gutenberg_id=1, model_written=True), FILE)
-    monkeypatch.setattr(novels, "shipped_quizzes", lambda: [packed])
+    monkeypatch.setattr(named_sources, "shipped_quizzes", lambda: [packed])
     monkeypatch.setenv("SPARKNOTES_QA_RAW_URL", server.url)
     server.pages["/o/r/c/1.txt"] = [Reply(content)]
     assert cli("build", "novels").status == cli("push", "sparknotes_qa", "ada/novels", "--public").status == 0
@@ -66,7 +66,7 @@ def test_the_splits_are_by_author_and_every_quiz_is_nearly_whole():
 
 @pytest.mark.parametrize("packed", SHIPPED, ids=lambda each: each["gutenberg_id"])
 def test_a_shipped_quiz_fits_its_book_and_no_other_hand_is_left_in_it(real_data, packed):
-    text = novels.file_text(packed, real_data / "novels/books" / packed["file"]["path"].rpartition("/")[2])
+    text = named_sources.file_text(packed, real_data / "novels/books" / packed["file"]["path"].rpartition("/")[2])
     story, questions = packing.story_of(packed["story"], text), quiz_of(packing.unpacked(packed, text), "").questions
     edition, drawn = draw_edition(MarkedText(story), questions, [each.text for each in questions], 1)
     assert not re.search(r"gutenberg|transcriber|\[illustration|\[footnote", edition.text.lower())

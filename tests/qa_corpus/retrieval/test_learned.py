@@ -8,12 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks import learned_retriever
-from qa_corpus.retrieval.learned import BookIndex, Learned, LearnedIndex, index
-from qa_corpus.retrieval.learned.features import FeatureIndex, Features
-from qa_corpus.retrieval.learned.network import evidence
-from qa_corpus.retrieval.queries import Query
+from qa_corpus.retrieval import learned
+from qa_corpus.retrieval.learned import BookIndex, FeatureIndex, Features, Learned, LearnedIndex, evidence
+from qa_corpus.retrieval.settings import Query
 
-FERRY = Path(index.__file__).parents[2] / "sample/the-winter-ferry.txt"
+FERRY = Path(learned.__file__).parents[2] / "sample/the-winter-ferry.txt"
 FILLER = ["The tide came in and the tide went out again over the grey sand."] * 300
 DEED = "She stood a while by the old table, and then she took the key."
 ARRIVAL = "Mara had come up the stairs from the street before it was quite dark."
@@ -53,11 +52,11 @@ def test_swapping_a_name_keeps_the_best_passage():
 
 
 def test_a_book_is_indexed_once_and_no_question_affects_another():
-    index._index.cache_clear()
+    learned._index.cache_clear()
     retriever, query = Learned(), Query(ASKED[0], *ASKED[1])
     alone = retriever.score(PASSAGES, [query])
     assert retriever.score(list(PASSAGES), ["Who lit the lamp?", query])[1].tolist() == alone[0].tolist()
-    assert index._index.cache_info().misses == 1
+    assert learned._index.cache_info().misses == 1
 
 
 texts = st.lists(st.sampled_from(["Mara", "took", "the", "“key”", "end?", "7", "é", "_", "\n"]), max_size=6).map(
@@ -74,7 +73,7 @@ def test_any_text_gives_finite_scores_whatever_the_order_of_the_options(passages
 
 
 def test_the_network_that_is_fitted_is_the_one_that_runs():
-    features, weights = FeatureIndex(PASSAGES[595:610]).features(*ASKED), index.shipped_model().network
+    features, weights = FeatureIndex(PASSAGES[595:610]).features(*ASKED), learned.shipped_model().network
     batch = Features(*(torch.tensor(each)[None] for each in features))
     [fitted] = evidence({name: torch.tensor(each) for name, each in weights.items()}, batch, torch)
     assert fitted.numpy() == pytest.approx(evidence(weights, features), abs=1e-4)
@@ -82,7 +81,7 @@ def test_the_network_that_is_fitted_is_the_one_that_runs():
 
 def test_the_script_fits_weights_in_the_shipped_form(sample_build, tmp_path):
     learned_retriever.fit(sample_build, tmp_path / "weights.json")
-    made, shipped = (json.loads(path.read_text()) for path in (tmp_path / "weights.json", index.WEIGHTS_FILE))
+    made, shipped = (json.loads(path.read_text()) for path in (tmp_path / "weights.json", learned.WEIGHTS_FILE))
     assert made.keys() == shipped.keys()
     for name, values in shipped["network"].items():
         assert np.isfinite(made["network"][name]).sum() == np.size(values)

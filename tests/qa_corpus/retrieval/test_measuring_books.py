@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from qa_corpus import InputError
-from qa_corpus.retrieval.measuring_books import measure_books
+from qa_corpus.retrieval.measuring import measure_books
 
 SENTENCE = "Five words stand here alone. "
 

@@ -13,8 +13,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 import sparknotes_qa
 from qa_corpus import InputError
-from qa_corpus.english.spans import sentence_spans, texts_of
-from qa_corpus.retrieval.chunks import fixed_chunks, sentence_chunks
+from qa_corpus.english.text import sentence_spans, texts_of
+from qa_corpus.retrieval.book_text import fixed_chunks, sentence_chunks
 from qa_corpus.retrieval.infersent import InferSent
 from qa_corpus.retrieval.retrievers import make_retriever
 from qa_corpus.retrieval.selection import best_first, context_of, score_passages, within_budget

@@ -10,9 +10,7 @@ from hypothesis import strategies as st
 import sparknotes_qa
 from qa_corpus import InputError
 from qa_corpus.characters import find_cast
-from qa_corpus.rewriting import make_rewriter
-from qa_corpus.rewriting.cache import cached_replies
-from qa_corpus.rewriting.checks import checked_option, checked_statement
+from qa_corpus.rewriting import cached_replies, checked_option, checked_statement, make_rewriter
 from tests.loopback import Reply, says
 from tests.support import read_json, section, write_sections
 
@@ -29,7 +27,7 @@ def source(question, *options):
 @pytest.fixture
 def built(server, monkeypatch):
     # The server gives its replies in turn.
-    monkeypatch.setattr("qa_corpus.rewriting.endpoint._REQUESTS_AT_ONCE", 1)
+    monkeypatch.setattr("qa_corpus.rewriting._REQUESTS_AT_ONCE", 1)
 
     def build(config, path, *replies, **settings):
         server.pages[CHAT] = [says(reply) for reply in replies]
@@ -179,7 +177,7 @@ def test_mistaken_settings_are_named(tiny):
 
 @pytest.mark.parametrize("kind", ["llama", "t5"])
 def test_a_local_model_is_known_by_its_weights(tiny, kind, monkeypatch):
-    monkeypatch.setattr("qa_corpus.rewriting.local._MOST_NEW_TOKENS", 4)
+    monkeypatch.setattr("qa_corpus.rewriting._MOST_NEW_TOKENS", 4)
     path, model = source(ANNOYS, "Sings a song", "Hides a boat"), Path(shutil.copytree(tiny(kind), "model"))
 
     def cached_after_build():
