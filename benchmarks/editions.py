@@ -8,7 +8,7 @@ from qa_corpus.books.marked_text import MarkedText
 from qa_corpus.ids import question_id
 from qa_corpus.quizzes.editions import draw_edition, unwrapped
 from qa_corpus.records import Question
-from scraping.novels import read_novels
+from scraping.named_sources import read_novels
 
 
 def main(editions: int = 20) -> None:

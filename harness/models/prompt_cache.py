@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from harness.models.token_estimates import context_tokens
 from harness.outputs import Reply
 from harness.settings import ScoringSettings
-from qa_corpus.support.hashing import hash_value
+from qa_corpus.support.storage import hash_value
 
 logger = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from qa_corpus.books.markers import CLOSING_LINE, fold
-from qa_corpus.english.spans import Span, paragraph_spans
+from qa_corpus.english.text import Span, paragraph_spans
 
 _LONGEST_NOTE = 12_000
 _LONGEST_CREDIT = 1_500
@@ -52,7 +52,8 @@ _MAKING_TALK = re.compile(
     r"|\b(?:typ|key|scann|transcrib|digiti[sz])(?:ed|ing)\s+(?:in\s+|up\s+)?(?:this|the)\s+(?:\w+\s+)?(?:book|text|novel|work)"
 )
 _PREFACE = re.compile(
-    r"[\W_]*+(?!.*\bauthor)(?:[\w'’-]+ ){0,3}(?:preface|introduction|foreword|afterword|notes?|comments?|about th(?:is|e))"
+    r"[\W_]*+(?!.*\bauthor)(?:[\w'’-]+ ){0,3}"
+    r"(?:preface|introduction|foreword|afterword|notes?|comments?|about th(?:is|e))"
     r"\b[^\n]{0,50}"
 )
 _NUMBERED_ITEM = re.compile(r"\d{1,2}[.)] +\w+(?:\W+\w+){2,}?(?:[\[:]|.*\b(?:is|are|been|was|were)\b)")

@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from qa_corpus.english.spans import Span
+from qa_corpus.english.text import Span
 
 Words = Callable[[str], list[str]]
 """Gives the words of an answer that are compared."""

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection
 
 _OUT_OF_MEMORY = re.compile(
-    r"out.?of.?(host.|device.)?memory|not enough memory|(can't|cannot|failed to|unable to) allocate|alloc(ation)?_failed|bad_alloc"
-    r"|invalid buffer size",
+    r"out.?of.?(host.|device.)?memory|not enough memory|(can't|cannot|failed to|unable to) allocate"
+    r"|alloc(ation)?_failed|bad_alloc|invalid buffer size",
     re.IGNORECASE,
 )
 

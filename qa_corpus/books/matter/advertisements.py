@@ -10,7 +10,8 @@ ADVERTISEMENT = "advertisement"
 
 _SELLING = re.compile(
     r"\$ ?\d|\b\d+_?s\._?|\b(?:cloth|\d+mo|\d+vo|price|cents|postpaid|net|illustrat(?:ed|ions)|publishers?|printed"
-    r"|printers?|editions?|author of|series|volumes?|catalogue|press|ltd|limited|booksellers|bookstores)\b|(?:&|and) co\b",
+    r"|printers?|editions?|author of|series|volumes?|catalogue|press|ltd|limited|booksellers|bookstores)\b"
+    r"|(?:&|and) co\b",
     re.IGNORECASE,
 )
 # What a story's own sentences hardly ever hold: a format, a price that ends a line, a by-line or a review's source.

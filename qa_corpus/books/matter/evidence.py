@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from qa_corpus.books.matter.blocks import Block, is_title_like, plain
-from qa_corpus.english.morphology import is_dictionary_word
+from qa_corpus.english.vocabulary import is_dictionary_word
 
 _SCHOLARLY = re.compile(
     r"\b(?:editions?|edit(?:ors?|ed)|translat\w+|publi(?:sh\w+|cation)|reprint\w*|print(?:ed|ing)|manuscripts?|mss?"

@@ -17,7 +17,7 @@ from qa_corpus.books.matter.blocks import (
     opens_chapter,
     plain,
 )
-from qa_corpus.english.numerals import NUMBER
+from qa_corpus.english.lexicon import NUMBER
 
 CONTENTS, ILLUSTRATIONS = "contents list", "list of illustrations"
 
