@@ -8,7 +8,7 @@ import numpy as np
 import typer
 from scipy import optimize, special, stats
 
-from qa_corpus.support.formatting import table
+from qa_corpus.support.formatting import markdown_table
 from qa_corpus.support.intervals import mean_interval, paired_difference
 
 # Questions on each test work of the real data: those with summaries, and those with books.
@@ -48,10 +48,10 @@ def main(trials: Annotated[int, typer.Option(min=1, help="For each cell.")] = 10
         for spread in SPREADS
         for accuracy in ACCURACIES
     ]
-    print(table(["sd between works", "accuracy", *names], rows))
+    print(markdown_table(["sd between works", "accuracy", *names], rows))
     print("\nComparisons with p < 0.05 (intervals that hold the true difference)")
     rows = [[name, *(_findings(pair, sizes, trials, random) for sizes in DESIGNS)] for name, pair in PAIRS.items()]
-    print(table(["the two systems", *names], rows))
+    print(markdown_table(["the two systems", *names], rows))
 
 
 def _coverage(system: System, spread: float, sizes: list[int], trials: int, random: np.random.Generator) -> str:

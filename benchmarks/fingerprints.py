@@ -7,7 +7,7 @@ import typer
 
 import sparknotes_qa
 from harness.publishing.hub.shipped_fingerprints import SHIPPED, fingerprints_by_work
-from qa_corpus.support.storage import write_whole
+from qa_corpus.support.storage import write_atomically
 
 
 def main(benchmark: str, data: Path | None = None) -> None:
@@ -15,7 +15,7 @@ def main(benchmark: str, data: Path | None = None) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         if data is None:
             sparknotes_qa.build(benchmark, out=(data := Path(scratch) / "build"))
-        write_whole(SHIPPED[benchmark], fingerprints_by_work(data).as_bytes())
+        write_atomically(SHIPPED[benchmark], fingerprints_by_work(data).as_bytes())
     print(f"Wrote {SHIPPED[benchmark]}")
 
 

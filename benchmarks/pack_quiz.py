@@ -16,7 +16,7 @@ from qa_corpus.books.marked_text import MarkedText
 from qa_corpus.quizzes import packing
 from qa_corpus.quizzes.editions import draw_edition
 from qa_corpus.sources.quiz_files import quiz_of
-from qa_corpus.support.storage import write_whole
+from qa_corpus.support.storage import write_atomically
 from scraping.named_sources import fetch_books, file_text
 
 app = typer.Typer(help=__doc__)
@@ -26,7 +26,7 @@ app = typer.Typer(help=__doc__)
 def unpack(gutenberg_id: int, out: Path) -> None:
     """OUT holds the author's sentences, so keep it out of the repository."""
     quiz = json.loads(_shipped(gutenberg_id).read_bytes())
-    write_whole(out, json.dumps(packing.unpacked(quiz, _text_of(quiz)), indent=1, ensure_ascii=False))
+    write_atomically(out, json.dumps(packing.unpacked(quiz, _text_of(quiz)), indent=1, ensure_ascii=False))
 
 
 @app.command()
@@ -38,7 +38,7 @@ def pack(path: Path) -> None:
     packed = packing.packed(quiz, text)
     if packing.unpacked(packed, text) != quiz:
         raise SystemExit(f"{path} does not come back as it was. Look for doubled spaces in its edits and quotes.")
-    write_whole(_shipped(quiz["gutenberg_id"]), _readable(packed))
+    write_atomically(_shipped(quiz["gutenberg_id"]), _readable(packed))
 
 
 def _shipped(gutenberg_id: int) -> Path:

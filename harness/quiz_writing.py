@@ -30,7 +30,7 @@ from qa_corpus.retrieval.book_text import GAP
 from qa_corpus.sources.quiz_files import document_of
 from qa_corpus.support.errors import InputError
 from qa_corpus.support.formatting import counted
-from qa_corpus.support.storage import hash_value, write_whole
+from qa_corpus.support.storage import hash_value, write_atomically
 
 logger = logging.getLogger(__name__)
 
@@ -87,7 +87,7 @@ def write_quiz(book: Path, model: str, out: Path, settings: ScoringSettings, cho
             f"None of the model's questions passed. Its replies are in {report.replies}. Try a stronger model."
         )
     document = document_of(report.kept, novel.title, novel.author, novel.gutenberg_id)
-    write_whole(out, json.dumps(document, indent=1, ensure_ascii=False) + "\n")
+    write_atomically(out, json.dumps(document, indent=1, ensure_ascii=False) + "\n")
     return report
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from qa_cli.printing import counted, printable
-from qa_corpus.support.formatting import amount
+from qa_corpus.support.formatting import format_price
 
 _DETAILS = {
     "counted_by_option": "That is one for each option. vLLM and llama.cpp get up to one for each token of an option.",
@@ -18,6 +18,6 @@ _DETAILS = {
 def describe_dry_run(found: dict[str, Any]) -> str:
     turns = [f"[{turn['role']}]\n{turn['content']}\n" for turn in found["prompt"]]
     total = f"{counted(found['requests'], 'request')}, with about {found['prompt_tokens']:,} prompt tokens."
-    shown = {name: amount(value) if name.startswith("price") else value for name, value in found.items()}
+    shown = {name: format_price(value) if name.startswith("price") else value for name, value in found.items()}
     details = [line.format(shown[name]) for name, line in _DETAILS.items() if found.get(name)]
     return printable("\n".join([*turns, f"Dry run: nothing was sent. {total}", *details]))

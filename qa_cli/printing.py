@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from qa_corpus.support.formatting import bracketed, difference, p_value
 from qa_corpus.support.formatting import counted as counted
+from qa_corpus.support.formatting import format_difference, format_interval, format_p_value
 
 
 def aligned(rows: Iterable[Sequence[object]]) -> str:
@@ -15,12 +15,12 @@ def aligned(rows: Iterable[Sequence[object]]) -> str:
 
 
 def with_interval(value: float, interval: Sequence[float] | None) -> str:
-    return f"{value:.3f} {bracketed(interval)}".rstrip()
+    return f"{value:.3f} {format_interval(interval)}".rstrip()
 
 
 def with_difference(paired: dict[str, Any]) -> str:
-    value, interval = difference(paired)
-    return value if paired["p"] is None else f"{value} {interval}, {p_value(paired['p'])}"
+    value, interval = format_difference(paired)
+    return value if paired["p"] is None else f"{value} {interval}, {format_p_value(paired['p'])}"
 
 
 def printable(text: str) -> str:

@@ -14,7 +14,7 @@ from typer import Argument, Context, Option
 from qa_cli.evaluate import default_data, evaluate, keywords
 from qa_cli.printing import aligned, counted, is_first_process, printable, with_interval
 from qa_corpus import InputError
-from qa_corpus.support.formatting import amount
+from qa_corpus.support.formatting import format_price
 
 
 def _with_other_flags_of_evaluate(command: Callable[..., None]) -> Callable[..., None]:
@@ -89,7 +89,7 @@ def _describe(found: dict[str, Any], out: Path) -> str:
     if not found.get("dry_run"):
         lines += [f"For a table of these runs: sparknotes-qa table {out}"] * (found["failed"] < len(cells))
     elif found["requests"]:
-        cost = f", which cost about {amount(found['price'])} without a cache" if found.get("price") else ""
+        cost = f", which cost about {format_price(found['price'])} without a cache" if found.get("price") else ""
         total = f"{counted(found['requests'], 'request')}, with about {found['prompt_tokens']:,} prompt tokens{cost}."
         lines.append(f"Dry run: nothing was sent. {total}")
     else:

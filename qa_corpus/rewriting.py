@@ -26,9 +26,9 @@ from qa_corpus.english.lexicon import AUXILIARIES, CARDINALS, FUNCTION_WORDS, WH
 from qa_corpus.english.text import plain_words
 from qa_corpus.english.vocabulary import lemmas
 from qa_corpus.statements import EMPTY, TOO_LONG, Rewrite, Statement
-from qa_corpus.support.api_keys import KEY_ADVICE, hidden_in, key_for, openai_client
+from qa_corpus.support.api_keys import KEY_ADVICE, key_for, openai_client, redact_keys
 from qa_corpus.support.errors import InputError, first_line
-from qa_corpus.support.storage import cache_folder, hash_value, read_stored, write_json
+from qa_corpus.support.storage import cache_folder, hash_value, read_versioned_json, write_json
 
 _REJECTED = "the model's rewrite failed its check"
 
@@ -304,7 +304,7 @@ class EndpointWriter:
 
     def _failure(self, cause: str) -> InputError:
         return InputError(
-            f"The rewriter at {self._base} failed: {hidden_in(cause, self._key)}. Check the address (it usually ends "
+            f"The rewriter at {self._base} failed: {redact_keys(cause, self._key)}. Check the address (it usually ends "
             f"in /v1) and the model's name, then build again with --resume, which keeps the replies so far. "
             f"{KEY_ADVICE}"
         )
@@ -338,7 +338,7 @@ def cached_replies(
     except OSError as error:
         raise InputError(f"Cannot make the cache of rewrites: {error}. Set SPARKNOTES_QA_CACHE to a folder.") from error
     paths = {prompt: folder / f"v{_VERSION}-{hash_value([writer.identity, prompt])}.json" for prompt in prompts}
-    stored = {prompt: (read_stored(path, _KIND, _VERSION) or {}).get("reply") for prompt, path in paths.items()}
+    stored = {prompt: (read_versioned_json(path, _KIND, _VERSION) or {}).get("reply") for prompt, path in paths.items()}
     replies = {prompt: reply for prompt, reply in stored.items() if isinstance(reply, str)}
     if replies and writer.weights_hash is None and not resume:
         if not overwrite:

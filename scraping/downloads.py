@@ -18,7 +18,7 @@ from urllib3.util import Retry
 
 from qa_corpus.support.errors import InputError
 from qa_corpus.support.formatting import progress_bar
-from qa_corpus.support.storage import cache_folder, hash_file, read_stored, write_json, write_whole
+from qa_corpus.support.storage import cache_folder, hash_file, read_versioned_json, write_atomically, write_json
 
 logger = logging.getLogger(__name__)
 
@@ -157,7 +157,7 @@ def _download_all(host: Host, files: list[PinnedFile], folder: Path) -> list[str
                 faults.append(str(error))
                 silences = silences + 1 if error.status is None else 0
             else:
-                write_whole(folder / file.name, content)
+                write_atomically(folder / file.name, content)
                 silences = 0
     return faults
 
@@ -175,7 +175,7 @@ class DownloadCache:
         self._folder = cache_folder(name)
 
     def find(self, key: str) -> Path | None:
-        record = read_stored(self._record(key), _KIND, _VERSION)
+        record = read_versioned_json(self._record(key), _KIND, _VERSION)
         if record is None:
             return None
         path = self._folder / Path(str(record.get("file"))).name
@@ -186,7 +186,7 @@ class DownloadCache:
 
     def keep(self, key: str, name: str, data: bytes) -> Path:
         path = self._folder / name
-        write_whole(path, data)
+        write_atomically(path, data)
         record = {"format": _KIND, "format_version": _VERSION, "file": path.name, "sha256": hash_file(path)}
         write_json(self._record(key), record)
         return path

@@ -17,7 +17,7 @@ from harness.settings import ScoringSettings
 from harness.tasks.cast import require_cast
 from qa_corpus.checkpoints import Checkpoint, torch_device
 from qa_corpus.support.errors import InputError
-from qa_corpus.support.storage import read_stored, write_json
+from qa_corpus.support.storage import read_versioned_json, write_json
 
 _WEIGHTS, _CONFIG = "model.safetensors", "config.json"
 _NETWORKS = {kind.format_version: kind for kind in (HashedMemory, KeyValueMemory)}
@@ -40,7 +40,7 @@ class BookQAScorer(Scorer):
 
 def network_of(checkpoint: Checkpoint) -> Any:
     config = checkpoint.file(_CONFIG)
-    if not (stored := config and read_stored(config, BOOKQA.kind, BOOKQA.version)):
+    if not (stored := config and read_versioned_json(config, BOOKQA.kind, BOOKQA.version)):
         return KeyValueMemory()
     if (weights := checkpoint.file(_WEIGHTS)) is None:
         raise InputError(f"{checkpoint.name} has no {_WEIGHTS}. Copy the whole folder, or train it again.")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from harness.baselines.classic import CLASSIC
 from qa_corpus.checkpoints import Checkpoint, find_checkpoint
 from qa_corpus.support.errors import InputError
-from qa_corpus.support.storage import read_stored
+from qa_corpus.support.storage import read_versioned_json
 
 
 class Family(NamedTuple):
@@ -72,4 +72,4 @@ class _Untrained(Checkpoint):
 
 
 def _family_in(path: Path | None) -> Family | None:
-    return next((each for each in _FAMILIES if path and read_stored(path, each.kind, each.version)), None)
+    return next((each for each in _FAMILIES if path and read_versioned_json(path, each.kind, each.version)), None)

@@ -18,7 +18,7 @@ from harness.scorers.protocol import Fit
 from harness.settings import ScoringSettings
 from harness.tasks.protocol import Task
 from qa_corpus.support.errors import InputError
-from qa_corpus.support.formatting import amount
+from qa_corpus.support.formatting import format_price
 
 logger = logging.getLogger(__name__)
 
@@ -130,7 +130,7 @@ def confirm_cost(runs: Sequence[tuple[ServerScorer, Sequence[list[Question]]]]) 
     cost = price([{"prompt_tokens": tokens}], settings)
     message = (
         f"This would send {len(sizes):,} requests with {'up to' if settings.max_length else 'about'} {tokens:,} "
-        f"prompt tokens{f', which cost {amount(cost)} without a cache' if cost else ''}. {_saving(runs, tokens)}"
+        f"prompt tokens{f', which cost {format_price(cost)} without a cache' if cost else ''}. {_saving(runs, tokens)}"
         "--limit and --max-length spend less, and --dry-run counts without sending."
     )
     if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
@@ -164,7 +164,7 @@ def cost_notes(results: Results) -> list[str]:
     notes = {
         f"Each request asked up to {size} questions. That is another system than one question a request.": size > 1,
         NO_COUNTS: is_uncounted and results.replies.get("refused", 0) < results.n,
-        f"At your prices, the replies cost {amount(cost or 0)}.": cost is not None,
+        f"At your prices, the replies cost {format_price(cost or 0)}.": cost is not None,
     }
     return [note for note, applies in notes.items() if applies]
 

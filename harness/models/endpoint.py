@@ -16,7 +16,7 @@ from harness.models.chat_responses import ServerError, read_reply
 from harness.models.server_truncation import TruncationCheck
 from harness.outputs import Reply
 from harness.settings import ScoringSettings
-from qa_corpus.support.api_keys import KEY_ADVICE, hidden_in, key_for, keys_in, openai_client
+from qa_corpus.support.api_keys import KEY_ADVICE, key_for, keys_in, openai_client, redact_keys
 from qa_corpus.support.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -102,7 +102,7 @@ class Connection:
         self._not_before = max(self._not_before, time.monotonic() + seconds)
 
     def hidden(self, text: str) -> str:
-        return hidden_in(text, *self._keys)
+        return redact_keys(text, *self._keys)
 
 
 def _parsed(content: bytes) -> Any:

@@ -13,7 +13,7 @@ from harness.outputs import Scored
 from harness.runs.results import KIND, VERSION, Results, first_fault
 from harness.tasks.predictions import Prediction, with_keys
 from qa_corpus.support.errors import InputError
-from qa_corpus.support.storage import hash_file, read_stored, write_json, write_whole
+from qa_corpus.support.storage import hash_file, read_versioned_json, write_atomically, write_json
 
 RESULTS_NAME = "results.json"
 PREDICTIONS_NAME = "predictions.jsonl"
@@ -96,9 +96,9 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def read_results(folder: Path) -> Results | None:
-    stored = read_stored(folder / _NEXT_RESULTS_NAME, KIND, VERSION)
+    stored = read_versioned_json(folder / _NEXT_RESULTS_NAME, KIND, VERSION)
     if stored is None or not _is_whole(folder, stored.get("predictions_hash")):
-        stored = read_stored(folder / RESULTS_NAME, KIND, VERSION)
+        stored = read_versioned_json(folder / RESULTS_NAME, KIND, VERSION)
     return None if stored is None else _validated(Results, stored, str(folder / RESULTS_NAME))
 
 
@@ -159,7 +159,7 @@ def supersede(folder: Path, key_to_keep: str | None = None) -> None:
     for path in set(journal_files(folder)) - set(journal_files(folder, key_to_keep) if key_to_keep else ()):
         path.unlink()
     if finished := finished_run(folder):
-        write_whole(folder / _SUPERSEDED_NAME, finished.predictions_hash)
+        write_atomically(folder / _SUPERSEDED_NAME, finished.predictions_hash)
 
 
 def is_superseded(folder: Path) -> bool:
@@ -175,6 +175,6 @@ def write_run(folder: Path, results: Results, predictions: list[Prediction]) -> 
     if waiting.exists() and (current := read_results(folder)):  # An earlier write was killed.
         write_json(folder / RESULTS_NAME, current.as_stored())
     write_json(waiting, results.as_stored())
-    write_whole(folder / PREDICTIONS_NAME, lines)
+    write_atomically(folder / PREDICTIONS_NAME, lines)
     waiting.replace(folder / RESULTS_NAME)
     (folder / _SUPERSEDED_NAME).unlink(missing_ok=True)

@@ -9,7 +9,7 @@ from harness.questions import Example, Question
 from qa_corpus.checkpoints import Adapter, Checkpoint
 from qa_corpus.english.text import comparable
 from qa_corpus.support.errors import InputError
-from qa_corpus.support.storage import hash_value, read_stored, write_json
+from qa_corpus.support.storage import hash_value, read_versioned_json, write_json
 
 logger = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ _VERSION = 1
 
 
 def read_record(path: Path) -> Record | None:
-    return read_stored(path, _KIND, _VERSION)
+    return read_versioned_json(path, _KIND, _VERSION)
 
 
 def write_record(folder: Path, record: Record) -> Record:

@@ -10,7 +10,7 @@ from harness.scorers.answers import scored_answer
 from harness.scorers.protocol import CHARACTERS_PER_TOKEN, Fit, Scorer
 from harness.settings import ScoringSettings
 from qa_corpus.support.errors import InputError
-from qa_corpus.support.user_code import call, location_of, name_of
+from qa_corpus.support.user_code import call_user_code, location_of, name_of
 
 _KEPT = "The answers before it are kept in the run folder, and --resume goes on from them."
 
@@ -44,8 +44,10 @@ class FunctionScorer(Scorer):
     def _answers(self, questions: list[Question]) -> list[Any]:
         name, ids = name_of(self._function), ", ".join(question.id for question in questions)
         if self._batch_size is None:
-            return [call(self._function, questions[0], failure=f"{name} failed on question {ids}. {_KEPT}")]
-        answers = call(self._listed, questions, failure=f"{name} failed on the batch of questions {ids}. {_KEPT}")
+            return [call_user_code(self._function, questions[0], failure=f"{name} failed on question {ids}. {_KEPT}")]
+        answers = call_user_code(
+            self._listed, questions, failure=f"{name} failed on the batch of questions {ids}. {_KEPT}"
+        )
         if len(answers) != len(questions):
             fault = f"{len(answers)} answers. Give a list with one for each of the {len(questions)} questions"
             raise self._refusal(f"the batch of questions {ids}", fault)

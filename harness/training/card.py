@@ -7,8 +7,8 @@ import yaml
 from matplotlib.figure import Figure
 
 from harness.runs.training_record import Record
-from qa_corpus.support.formatting import escape, table
-from qa_corpus.support.storage import write_whole
+from qa_corpus.support.formatting import escape_markdown, markdown_table
+from qa_corpus.support.storage import write_atomically
 
 _PLOT_NAME = "loss.png"
 _MOST_WORKS_LISTED = 500
@@ -24,20 +24,20 @@ def write_card(folder: Path, record: Record, titles: dict[str, str]) -> None:
     runs = [[run["seed"], run["best_step"], _figure(run["accuracy"]), _figure(run["loss"])] for run in record["runs"]]
     parts = [
         f"---\n{yaml.safe_dump(metadata, sort_keys=False)}---",
-        f"# {escape(record['model'])}, {'fine-tuned' if record['auto_class'] else 'trained'}",
-        f"Trained by `sparknotes-qa train` on {record['n_train']:,} examples of {escape(record['data'])}, "
-        f"configuration {escape(record['config'])}. {_usage(record)}",
-        *(f"> {escape(note)}" for note in record["notes"]),
+        f"# {escape_markdown(record['model'])}, {'fine-tuned' if record['auto_class'] else 'trained'}",
+        f"Trained by `sparknotes-qa train` on {record['n_train']:,} examples of {escape_markdown(record['data'])}, "
+        f"configuration {escape_markdown(record['config'])}. {_usage(record)}",
+        *(f"> {escape_markdown(note)}" for note in record["notes"]),
         f"## Validation\n\nThese are the weights of seed {record['best_seed']}. Validation chose them, so its "
         f"{record['metric']} is no test score.",
-        table(["seed", "step kept", f"validation {record['metric']}", "final training loss"], runs),
+        markdown_table(["seed", "step kept", f"validation {record['metric']}", "final training loss"], runs),
         f"![Training loss]({_PLOT_NAME})",
         "## Settings",
-        table(["setting", "value"], [pair for pair in record["settings"].items() if pair[1] is not None]),
+        markdown_table(["setting", "value"], [pair for pair in record["settings"].items() if pair[1] is not None]),
         "## Training works",
         _works(record, titles),
     ]
-    write_whole(folder / "README.md", "\n\n".join(parts) + "\n")
+    write_atomically(folder / "README.md", "\n\n".join(parts) + "\n")
 
 
 def _usage(record: Record) -> str:
@@ -45,7 +45,7 @@ def _usage(record: Record) -> str:
     if scorer := record.get("scorer"):
         opened = f"Open it with `{auto_class}`."
         if adapter := record.get("adapter"):
-            opened = f"It is an adapter for {escape(adapter['base'])}. Open the two with `peft.PeftModel`."
+            opened = f"It is an adapter for {escape_markdown(adapter['base'])}. Open the two with `peft.PeftModel`."
         return f"{opened} It learned the prompt of `sparknotes-qa evaluate --scorer {scorer}`."
     if auto_class is None:
         return "Give this folder to `sparknotes-qa evaluate` or `ask` as the model."
@@ -62,7 +62,7 @@ def _works(record: Record, titles: dict[str, str]) -> str:
     works = record["seen"]["works"]
     named = sorted([titles[work], work] for work in works if titles.get(work))[:_MOST_WORKS_LISTED]
     summary = f"{len(works):,} works, with those of earlier stages. `training.json` has every id. Do not test on them."
-    return f"{summary}\n\n{table(['title', 'work id'], named)}" if named else summary
+    return f"{summary}\n\n{markdown_table(['title', 'work id'], named)}" if named else summary
 
 
 def _plot(record: Record) -> Figure:

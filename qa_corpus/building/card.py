@@ -7,7 +7,7 @@ import yaml
 
 from qa_corpus.building.manifest import Manifest, is_demonstration, licence_of, restricted_parts, source_names
 from qa_corpus.quizzes.packing import release
-from qa_corpus.support.formatting import escape, table
+from qa_corpus.support.formatting import escape_markdown, markdown_table
 
 _ABOUT: dict[str, object] = {
     "pretty_name": "SparkNotes QA",
@@ -83,7 +83,7 @@ def _counts(manifest: Manifest) -> str:
         for name, splits in manifest["configs"].items()
         for split, entry in splits.items()
     ]
-    return table(["configuration", "split", "rows", "works"], rows)
+    return markdown_table(["configuration", "split", "rows", "works"], rows)
 
 
 def _sources(manifest: Manifest) -> str:
@@ -91,25 +91,27 @@ def _sources(manifest: Manifest) -> str:
         [source["name"] + " (model-written)" * source["model_written"], source["rights"], source["sha256"][:16]]
         for source in manifest["sources"]
     ]
-    return table(["source", "rights", "SHA-256 begins"], rows)
+    return markdown_table(["source", "rights", "SHA-256 begins"], rows)
 
 
 def _settings(manifest: Manifest) -> str:
-    return table(["setting", "value"], [pair for pair in manifest["settings"].items() if pair[1] is not None])
+    return markdown_table(["setting", "value"], [pair for pair in manifest["settings"].items() if pair[1] is not None])
 
 
 def _rights(manifest: Manifest) -> str:
     if restricted := restricted_parts(manifest):
-        return f"**Do not publish this build without permission.** Restricted: {escape('; '.join(restricted))}."
+        return (
+            f"**Do not publish this build without permission.** Restricted: {escape_markdown('; '.join(restricted))}."
+        )
     return "Every source of this build states a licence that allows sharing, on its terms."
 
 
 def _changes(manifest: Manifest) -> str:
     changes = manifest.get("changes", {})
     rows = [[kind, reason, count] for kind, counts in changes.items() for reason, count in counts.items()]
-    return table(["change", "reason", "count"], rows) if rows else "Nothing was changed."
+    return markdown_table(["change", "reason", "count"], rows) if rows else "Nothing was changed."
 
 
 def _drops(manifest: Manifest) -> str:
     rows = [[kind, reason, count] for kind, counts in manifest["drops"].items() for reason, count in counts.items()]
-    return table(["left out", "reason", "count"], rows) if rows else "Nothing was left out."
+    return markdown_table(["left out", "reason", "count"], rows) if rows else "Nothing was left out."

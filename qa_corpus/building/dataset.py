@@ -39,7 +39,7 @@ from qa_corpus.records import Corpus, Drop, Drops
 from qa_corpus.retrieval.retrievers import make_retriever
 from qa_corpus.splits import SPLIT_REMEDY, SPLITS
 from qa_corpus.support.errors import InputError, require_known
-from qa_corpus.support.storage import hash_file, write_whole
+from qa_corpus.support.storage import hash_file, write_atomically
 
 logger = logging.getLogger(__name__)
 
@@ -86,7 +86,7 @@ def write_dataset(
         manifest = make_manifest(recorded, corpus.sources, configs=configs, **contents, holds_books=books)
         write_reports(folder, drops, corpus.links, corpus.changes)
         write_task_files(folder, manifest)
-        write_whole(folder / CARD_NAME, make_card(manifest))
+        write_atomically(folder / CARD_NAME, make_card(manifest))
         write_manifest(folder, manifest)
     if untested := [name for name, splits in configs.items() if "test" not in splits]:
         logger.warning("There is no test split in %s. %s", ", ".join(untested), SPLIT_REMEDY)

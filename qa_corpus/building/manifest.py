@@ -12,7 +12,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from qa_corpus.records import Change, Drops, Link, SourceInfo, counts_by_reason
-from qa_corpus.support.storage import hash_file, read_stored, write_json
+from qa_corpus.support.storage import hash_file, read_versioned_json, write_json
 
 Manifest = dict[str, Any]
 
@@ -49,7 +49,7 @@ def write_manifest(folder: Path, manifest: Manifest) -> None:
 
 
 def read_manifest(folder: Path) -> Manifest | None:
-    return read_stored(folder / MANIFEST_NAME, _MANIFEST_KIND, _MANIFEST_VERSION)
+    return read_versioned_json(folder / MANIFEST_NAME, _MANIFEST_KIND, _MANIFEST_VERSION)
 
 
 def _holds_books(manifest: Manifest) -> bool:

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import yaml
 
 from qa_corpus.building.manifest import Manifest
-from qa_corpus.support.storage import write_whole
+from qa_corpus.support.storage import write_atomically
 
 TASKS_FOLDER = "tasks"
 BENCHMARK_NAME = "eval.yaml"
@@ -28,7 +28,7 @@ def write_task_files(folder: Path, manifest: Manifest) -> None:
     tasks = folder / TASKS_FOLDER
     tasks.mkdir()
     for name in _SCRIPTS:
-        write_whole(tasks / name, (Path(__file__).with_name("tasks") / name).read_text(encoding="utf-8"))
+        write_atomically(tasks / name, (Path(__file__).with_name("tasks") / name).read_text(encoding="utf-8"))
     lettered = []
     for config, splits in manifest["configs"].items():
         # Splits are in order, so this is `test` where there is one.
@@ -44,13 +44,13 @@ def write_task_files(folder: Path, manifest: Manifest) -> None:
             has_examples = "train" in splits and split != "train" and not has_books
             for task in _lm_eval_tasks(config, split, has_examples, columns >= _PAIR):
                 # safe_dump cannot write the tag that lm-evaluation-harness wants.
-                write_whole(
+                write_atomically(
                     tasks / f"{task['task']}.yaml", _yaml(task) + "custom_dataset: !function lm_eval_rows.load\n"
                 )
         if columns >= _QUESTION and all(map(_letters_suffice, shards)):
             lettered.append(_benchmark_task(config, split))
     if lettered:
-        write_whole(folder / BENCHMARK_NAME, _yaml(_benchmark(lettered)))
+        write_atomically(folder / BENCHMARK_NAME, _yaml(_benchmark(lettered)))
 
 
 def _lm_eval_tasks(config: str, split: str, has_examples: bool, pairs: bool) -> list[dict[str, Any]]:

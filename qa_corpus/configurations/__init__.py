@@ -1,8 +1,7 @@
 """The configurations of the dataset. A new one is one module and one line in `CONFIGURATIONS`."""
 
-from pkgutil import resolve_name
-
 from qa_corpus.building.configuration import Configuration
+from qa_corpus.support.registry import load_part
 
 # The first that a build holds is its default.
 CONFIGURATIONS = {
@@ -22,7 +21,7 @@ CONFIGURATIONS = {
 
 
 def configurations_with(**wanted: bool) -> dict[str, type[Configuration]]:
-    classes = {name: resolve_name(f"{__name__}.{place}") for name, place in CONFIGURATIONS.items()}
+    classes = {name: load_part("configuration", name, CONFIGURATIONS, __name__) for name in CONFIGURATIONS}
     return {name: each for name, each in classes.items() if all(getattr(each, key) == wanted[key] for key in wanted)}
 
 

@@ -27,7 +27,7 @@ from qa_corpus.retrieval.settings import parts_of
 from qa_corpus.retrieval.terms import TermPlaces, term_of
 from qa_corpus.support.storage import hash_value
 
-WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+WEIGHTS_FILE = Path(__file__).with_name("learned_weights.json")
 # The network was fitted on passages of this many words.
 FITTED_WORDS = 30
 _VERSION = 1

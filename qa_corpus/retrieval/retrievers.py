@@ -13,7 +13,7 @@ import numpy as np
 
 from qa_corpus.retrieval.settings import AUTOMATIC, RetrievalSettings, is_custom
 from qa_corpus.support.errors import InputError
-from qa_corpus.support.user_code import call, instance_of, is_reference, load_reference, name_of
+from qa_corpus.support.user_code import call_user_code, instance_of, is_reference, load_reference, name_of
 
 # What makes each, and its default model. Named, not imported: the default build loads no neural library.
 _RETRIEVERS = {
@@ -91,7 +91,9 @@ class CustomRetriever:
             raise InputError(f"The retriever {self._name} has no method score(passages, queries). Add one.")
 
     def score(self, passages: Sequence[str], queries: Sequence[str]) -> np.ndarray:
-        given = call(self._own.score, list(passages), list(queries), failure=f"The retriever {self._name} failed.")
+        given = call_user_code(
+            self._own.score, list(passages), list(queries), failure=f"The retriever {self._name} failed."
+        )
         try:
             scores = np.array(given.tolist() if hasattr(given, "tolist") else given, dtype=float)
         except (TypeError, ValueError):

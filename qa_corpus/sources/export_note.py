@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from qa_corpus.support.storage import read_stored, write_json
+from qa_corpus.support.storage import read_versioned_json, write_json
 
 EXPORT_NOTE = "export.json"
 
@@ -23,7 +23,7 @@ def write_export_note(folder: Path, note: ExportNote) -> None:
 
 
 def read_export_note(folder: Path) -> ExportNote | None:
-    stored = read_stored(folder / EXPORT_NOTE, _KIND, _VERSION)
+    stored = read_versioned_json(folder / EXPORT_NOTE, _KIND, _VERSION)
     try:
         return ExportNote.model_validate(stored)
     except ValidationError:

@@ -62,7 +62,7 @@ def openai_client(address: str, key: str, timeout: float, retries: int) -> Any:
     )
 
 
-def hidden_in(text: str, *keys: str) -> str:
+def redact_keys(text: str, *keys: str) -> str:
     for key in keys:
         text = text.replace(key, HIDDEN) if len(key) >= _SHORTEST_SECRET else text
     return text

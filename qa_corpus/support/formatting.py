@@ -1,7 +1,4 @@
-"""Counts and figures as people read them, on a page or in the terminal.
-Markdown in which users' text stays text.
-Progress on standard error: a bar at a terminal, and an occasional plain line in a log.
-"""
+"""What people read: counts and figures, Markdown in which users' text stays text, and progress bars."""
 
 import re
 import sys
@@ -16,39 +13,37 @@ _HARMLESS = r"\[[-+]?\d\.\d+, [-+]?\d\.\d+\](?![(\[:])|(?<=[^\W_])(?:_+(?=[^\W_]
 # A colon can begin an address or an :emoji:, and an ampersand an entity.
 _ACTIVE = r"[\\`*_{}\[\]<>#|!~$@]|:(?=/)|(?<![^\W_]):(?=\S)|&(?=\w+;)|(?<=www)\."
 _PIECES = re.compile(f"({_HARMLESS})|{_ACTIVE}", re.IGNORECASE)
-
-
 _SECONDS_BETWEEN_LINES = 15
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def bracketed(interval: Sequence[float] | None) -> str:
+def format_interval(interval: Sequence[float] | None) -> str:
     return f"[{interval[0]:.3f}, {interval[1]:.3f}]" if interval else ""
 
 
-def difference(paired: dict[str, Any]) -> tuple[str, str]:
+def format_difference(paired: dict[str, Any]) -> tuple[str, str]:
     interval = "" if paired["low"] is None else f"[{paired['low']:+.3f}, {paired['high']:+.3f}]"
     return f"{paired['difference']:+.3f}", interval
 
 
-def p_value(p: float | None) -> str:
+def format_p_value(p: float | None) -> str:
     return "" if p is None else "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
-def amount(price: float) -> str:
+def format_price(price: float) -> str:
     return f"{price:,.2f}" if price >= 1 else f"{price:.4f}"
 
 
-def escape(value: object) -> str:
+def escape_markdown(value: object) -> str:
     # Entities, because a backslash stops neither a bare link nor a formula in every renderer.
     return _PIECES.sub(lambda match: match[1] or f"&#{ord(match[0])};", " ".join(str(value).split()))
 
 
-def table(header: list[str], rows: Iterable[Iterable[object]]) -> str:
-    lines = [header, ["---"] * len(header), *([escape(cell) for cell in row] for row in rows)]
+def markdown_table(header: list[str], rows: Iterable[Iterable[object]]) -> str:
+    lines = [header, ["---"] * len(header), *([escape_markdown(cell) for cell in row] for row in rows)]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
@@ -68,5 +63,5 @@ class _Lines(tqdm):
 
 
 def progress_bar(*arguments: Any, **options: Any) -> Any:
-    """Takes the arguments of `tqdm`."""
+    """A bar at a terminal, and an occasional plain line in a log. It takes the arguments of `tqdm`."""
     return (tqdm if sys.stderr.isatty() else _Lines)(*arguments, **options)

@@ -56,7 +56,9 @@ def paired_difference(
 def interval_notes(works: int) -> list[str]:
     if works == 1:
         return ["One work gives no interval."]
-    return [f"The interval rests on only {works} works. Under {_FEW_WORKS}, treat it as rough."] * (works < _FEW_WORKS)
+    if works < _FEW_WORKS:
+        return [f"The interval rests on only {works} works. Under {_FEW_WORKS}, treat it as rough."]
+    return []
 
 
 def _wilson(mean: float, variance: float, count: int) -> tuple[float, float]:

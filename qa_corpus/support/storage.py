@@ -1,6 +1,4 @@
-"""Writing and reading the files that we store, so that a kill never leaves half of one.
-Hashes that stay the same across machines and releases.
-"""
+"""Stored files: atomic writes, versioned JSON, the cache folder, and hashes that are the same on every machine."""
 
 import hashlib
 import json
@@ -12,7 +10,7 @@ from typing import Any
 from qa_corpus.support.errors import InputError
 
 
-def write_whole(path: Path, content: str | bytes) -> None:
+def write_atomically(path: Path, content: str | bytes) -> None:
     unfinished = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
         unfinished.write_bytes(content.encode() if isinstance(content, str) else content)
@@ -22,10 +20,10 @@ def write_whole(path: Path, content: str | bytes) -> None:
 
 
 def write_json(path: Path, value: Any) -> None:
-    write_whole(path, json.dumps(value, indent=2, allow_nan=False) + "\n")
+    write_atomically(path, json.dumps(value, indent=2, allow_nan=False) + "\n")
 
 
-def read_stored(path: Path, kind: str, newest_version: int) -> dict[str, Any] | None:
+def read_versioned_json(path: Path, kind: str, newest_version: int) -> dict[str, Any] | None:
     """The JSON file, or None if it is missing, damaged or not of this kind."""
     try:
         document = json.loads(path.read_bytes())

@@ -35,8 +35,8 @@ def load_reference(reference: str | Path) -> Any:
     if (folder := str(path.resolve().parent)) not in sys.path:
         sys.path.append(folder)
     # From the source, because cached bytecode misses an edit that keeps the file's size and second.
-    code = call(compile, path.read_bytes(), module.__file__, "exec", failure=f"{path} is not valid Python.")
-    call(exec, code, vars(module), failure=f"{path} failed as it was loaded.")
+    code = call_user_code(compile, path.read_bytes(), module.__file__, "exec", failure=f"{path} is not valid Python.")
+    call_user_code(exec, code, vars(module), failure=f"{path} failed as it was loaded.")
     if not name or not hasattr(module, name):
         own = [key for key, value in vars(module).items() if getattr(value, "__module__", "") == module.__name__]
         cause = f"{path} has no {name!r}" if name else f"Say what to use from {path}"
@@ -47,7 +47,7 @@ def load_reference(reference: str | Path) -> Any:
 def instance_of(value: Any) -> Any:
     if not inspect.isclass(value):
         return value
-    return call(value, failure=f"Cannot make a {value.__name__} with no arguments. Give an instance of it.")
+    return call_user_code(value, failure=f"Cannot make a {value.__name__} with no arguments. Give an instance of it.")
 
 
 def name_of(value: Any) -> str:
@@ -65,7 +65,7 @@ def location_of(function: Any) -> str:
     return f'\n  File "{code.co_filename}", line {code.co_firstlineno}, in {code.co_name}' if code else ""
 
 
-def call(function: Callable[..., Any], *arguments: Any, failure: str) -> Any:
+def call_user_code(function: Callable[..., Any], *arguments: Any, failure: str) -> Any:
     """An exception becomes an InputError that has `failure`, and the traceback from the user's code onward."""
     try:
         return function(*arguments)

@@ -12,7 +12,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from qa_corpus.support.storage import hash_bytes, read_stored, write_json, write_whole
+from qa_corpus.support.storage import hash_bytes, read_versioned_json, write_atomically, write_json
 from scraping.pages.addresses import Address, address_of, capture_time
 
 logger = logging.getLogger(__name__)
@@ -96,7 +96,7 @@ class CrawlFolder:
         sha256 = hash_bytes(data)
         path = self._path(sha256, problem)
         path.parent.mkdir(exist_ok=True)
-        write_whole(path, data)
+        write_atomically(path, data)
         return sha256
 
     def log(self, visit: Visit) -> None:
@@ -143,7 +143,7 @@ class CrawlFolder:
 
 
 def read_note(root: Path) -> dict[str, Any] | None:
-    return read_stored(root / NOTE_NAME, _KIND, _VERSION)
+    return read_versioned_json(root / NOTE_NAME, _KIND, _VERSION)
 
 
 def write_note(root: Path, **fields: Any) -> None:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from harness.publishing.hub.builds import checked_manifest
 from harness.runs.results import first_fault
 from qa_corpus.support.errors import InputError
-from qa_corpus.support.storage import hash_value, read_stored, write_whole
+from qa_corpus.support.storage import hash_value, read_versioned_json, write_atomically
 
 FINGERPRINTS_NAME = "fingerprints.json"
 MAX_BYTES = 500 * 2**20
@@ -59,11 +59,11 @@ def fingerprints_of(folder: Path) -> Fingerprints:
 
 
 def write_fingerprints(folder: Path, out: Path) -> Fingerprints:
-    if out.exists() and read_stored(out, _KIND, _VERSION) is None:
+    if out.exists() and read_versioned_json(out, _KIND, _VERSION) is None:
         raise InputError(f"{out} is not a file of fingerprints, and is left as it is. Choose another --out.")
     fingerprints = fingerprints_of(folder)
     out.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(out, fingerprints.as_bytes())
+    write_atomically(out, fingerprints.as_bytes())
     return fingerprints
 
 
@@ -71,7 +71,7 @@ def read_fingerprints(path: Path) -> Fingerprints:
     remedy = "`sparknotes-qa fingerprint` writes one."
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is past {MAX_BYTES // 2**20} MB, the limit for a file of fingerprints.")
-    document = read_stored(path, _KIND, _VERSION)
+    document = read_versioned_json(path, _KIND, _VERSION)
     if document is None:
         raise InputError(f"{path} is not a file of fingerprints, or is damaged. {remedy}")
     try:

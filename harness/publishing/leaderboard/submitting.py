@@ -26,7 +26,7 @@ from harness.runs.folder import Run, read_run, read_scored_run
 from harness.runs.results import Results
 from harness.tasks import TASKS
 from qa_corpus.support.errors import InputError
-from qa_corpus.support.storage import hash_value, read_stored, write_whole
+from qa_corpus.support.storage import hash_value, read_versioned_json, write_atomically
 
 
 class Prepared(NamedTuple):
@@ -69,19 +69,19 @@ def prepare(folder: str | Path, *, name: str | None = None, dataset_id: str | No
 def write_files(prepared: Prepared, out: Path, overwrite: bool = False) -> tuple[Path, Path | None]:
     """`out` is a folder, or the submission's own name. The entry goes beside the submission."""
     path = out if out.suffix == ".json" else out / f"{prepared.name}.json"
-    if path.exists() and read_stored(path, KIND, VERSION) is None:
+    if path.exists() and read_versioned_json(path, KIND, VERSION) is None:
         raise InputError(f"{path} is not a submission, and is left as it is. Choose another --out.")
     if path.exists() and not overwrite and not _holds_all_of(prepared.submission, read_submission(path)):
         raise InputError(
             f"{path} holds another submission, which would be lost. Choose another --out, or add --overwrite."
         )
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(path, as_bytes(prepared.submission))
+    write_atomically(path, as_bytes(prepared.submission))
     if prepared.entry is None:
         return path, None
     entry_path = path.parent / prepared.entry_path
     entry_path.parent.mkdir(exist_ok=True)
-    write_whole(entry_path, prepared.entry)
+    write_atomically(entry_path, prepared.entry)
     return path, entry_path
 
 

@@ -10,8 +10,8 @@ from harness.publishing.leaderboard.invitation import steps
 from harness.publishing.report.explanations import glossary, terms_in
 from harness.publishing.report.pages import render
 from qa_corpus.support.errors import InputError
-from qa_corpus.support.formatting import escape, table
-from qa_corpus.support.storage import read_stored, write_json, write_whole
+from qa_corpus.support.formatting import escape_markdown, markdown_table
+from qa_corpus.support.storage import read_versioned_json, write_atomically, write_json
 
 PAGE_NAME = "index.html"
 _MARKDOWN_NAME = "leaderboard.md"
@@ -28,7 +28,7 @@ _ON_TRUST = (
 def require_replaceable(out: Path) -> None:
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file. Give --out a folder.")
-    if read_stored(out / JSON_NAME, KIND, VERSION) is None:
+    if read_versioned_json(out / JSON_NAME, KIND, VERSION) is None:
         for name in [JSON_NAME, PAGE_NAME, _MARKDOWN_NAME, _CARD_NAME]:
             if (out / name).exists():
                 raise InputError(f"{out / name} is not from a leaderboard. Move it, or choose another --out.")
@@ -52,7 +52,7 @@ def write_leaderboard(leaderboard: Leaderboard, out: Path) -> None:
     # First, because it marks the other files as ours.
     write_json(out / JSON_NAME, leaderboard)
     for name, text in texts.items():
-        write_whole(out / name, text)
+        write_atomically(out / name, text)
 
 
 def _terms(leaderboard: Leaderboard) -> dict[str, str]:
@@ -64,10 +64,13 @@ def _markdown(leaderboard: Leaderboard) -> str:
     parts = ["# Leaderboard", _LEAD]
     for board in leaderboard["boards"]:
         header, *rows = tables.rows(board)
-        parts += [f"## {escape(tables.title(board))}", tables.size(board), table(header, rows)]
-        parts += [f"> {escape(note)}" for note in board["notes"]]
+        parts += [f"## {escape_markdown(tables.title(board))}", tables.size(board), markdown_table(header, rows)]
+        parts += [f"> {escape_markdown(note)}" for note in board["notes"]]
     if leaderboard["rejected"]:
-        parts += ["## Rejected", table(["file", "reason"], (each.values() for each in leaderboard["rejected"]))]
+        parts += [
+            "## Rejected",
+            markdown_table(["file", "reason"], (each.values() for each in leaderboard["rejected"])),
+        ]
     # The Markdown tables draw no line for chance.
     terms = [f"- **{term}**: {meaning}" for term, meaning in _terms(leaderboard).items() if term != "chance"]
     parts += ["## Reading the tables", "\n".join(terms), f"[The page]({PAGE_NAME}) says how to submit a system."]

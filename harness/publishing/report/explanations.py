@@ -9,7 +9,7 @@ from harness.runs.results import Results
 from harness.runs.significance import LEVEL
 from harness.tasks import TASKS
 from harness.tasks.ranking import RankingTask
-from qa_corpus.support.formatting import p_value
+from qa_corpus.support.formatting import format_p_value
 
 _TERMS = {
     "accuracy": "The share of the questions that were answered rightly.",
@@ -83,9 +83,9 @@ def difference_in_words(paired: dict[str, Any], other: str) -> str:
     if p is None:
         judged = "With one work, there is no telling whether a difference is real."
     elif p < LEVEL:
-        judged = f"That is a real difference: chance alone would seldom give it ({p_value(p)})."
+        judged = f"That is a real difference: chance alone would seldom give it ({format_p_value(p)})."
     else:
-        judged = f"These questions show no real difference: it could be chance ({p_value(p)})."
+        judged = f"These questions show no real difference: it could be chance ({format_p_value(p)})."
     return f"scores {size} {other}. {judged}"
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from qa_corpus.support.formatting import bracketed, difference
+from qa_corpus.support.formatting import format_difference, format_interval
 
 _METRIC_NAMES = {"p_at_1": "P@1", "p_at_5": "P@5", "mrr": "MRR"}
 _FLOORS = ("chance", "always_entailed_f1", "no_answer_f1")
@@ -26,7 +26,7 @@ def metric_name(name: str) -> str:
 
 
 def figure(values: dict[str, Any], name: str) -> Figure:
-    return f"{values[name]:.3f}", bracketed(values.get(f"{name}_interval"))
+    return f"{values[name]:.3f}", format_interval(values.get(f"{name}_interval"))
 
 
 def floor_of(metrics: dict[str, Any]) -> tuple[str, float] | None:
@@ -51,4 +51,4 @@ def control_columns(controls: Sequence[dict[str, Any]]) -> dict[str, list[Figure
 def _control_figure(control: dict[str, Any], name: str) -> Figure:
     if name not in control:
         return NO_FIGURE
-    return difference(control[name]) if name == "gain" else figure(control, name)
+    return format_difference(control[name]) if name == "gain" else figure(control, name)

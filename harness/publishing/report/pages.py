@@ -9,7 +9,7 @@ from typing import Any
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from harness.publishing.report import explanations, figures
-from qa_corpus.support.formatting import counted, p_value
+from qa_corpus.support.formatting import counted, format_p_value
 
 GENERATOR = '<meta name="generator" content="sparknotes-qa">'
 
@@ -23,7 +23,7 @@ def render(package: str, template: str, scripts: Sequence[str] = (), **values: A
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"percent": lambda share: f"{share:.2%}", "counted": counted, "p_value": p_value}
+    environment.filters |= {"percent": lambda share: f"{share:.2%}", "counted": counted, "p_value": format_p_value}
     environment.globals |= {"figures": figures, "explanations": explanations, "generator": GENERATOR}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     sources = [(files(package) / "templates" / name).read_text(encoding="utf-8") for name in scripts]

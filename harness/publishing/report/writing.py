@@ -17,7 +17,7 @@ from harness.runs.finding import run_folders
 from harness.runs.folder import RESULTS_NAME, Run, read_scored_run
 from harness.tasks import TASKS
 from qa_corpus.support.errors import InputError
-from qa_corpus.support.storage import write_whole
+from qa_corpus.support.storage import write_atomically
 
 _SCRIPTS = ("cards.js", "search.js", "filters.js")
 _SUFFIXES = (".html", ".htm")
@@ -35,7 +35,7 @@ def write_report(
     sections = [_section(runs, [] if scores_only else list(map(find, runs))) for runs in by_questions.values()]
     page = render("harness.publishing.report", "report.html", _SCRIPTS, sections=sections)
     out.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(out, page.encode(errors="replace"))
+    write_atomically(out, page.encode(errors="replace"))
 
 
 def _runs_in(place: str | Path) -> list[Run]:

@@ -50,7 +50,7 @@ def as_markdown(table: Table) -> str:
         return f"{marked} {interval}".rstrip() + marks(_own_notes(cell, heading))
 
     def escaped(text: str) -> str:
-        return formatting.escape(one_line(text))
+        return formatting.escape_markdown(one_line(text))
 
     header = [escaped(name) + marks(notes) for name, notes in _header(table)]
     lines = [header, ["---"] * len(header)]

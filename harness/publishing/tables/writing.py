@@ -11,7 +11,7 @@ from harness.publishing.tables.groups import groups_by
 from harness.publishing.tables.layout import lay_out
 from harness.runs.finding import find_runs
 from qa_corpus.support.errors import InputError, require_known
-from qa_corpus.support.storage import write_whole
+from qa_corpus.support.storage import write_atomically
 
 logger = logging.getLogger(__name__)
 
@@ -43,4 +43,4 @@ def write_plot(places: Sequence[str | Path], out: Path, *, against: str | None =
         logger.warning(note)
     picture = draw(curves, form)
     out.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(out, picture)
+    write_atomically(out, picture)

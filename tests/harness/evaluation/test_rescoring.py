@@ -107,7 +107,7 @@ def test_a_run_of_the_first_release_is_rescored_into_another_folder(cli, misread
     assert [(each.prediction, each.controls) for each in read_run("new").predictions] == [(1, {"reordered": -1})] * 4
 
 
-@pytest.mark.parametrize("failing", ["write_json", "write_whole", "replace"])
+@pytest.mark.parametrize("failing", ["write_json", "write_atomically", "replace"])
 def test_a_failed_write_leaves_a_whole_run(cli, misread, monkeypatch, failing):
     misread([says("B")])
     rename = Path.replace

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qa_corpus.english.text import paragraph_spans, sentence_spans, sentences, texts_of
-from qa_corpus.support.formatting import escape
+from qa_corpus.support.formatting import escape_markdown
 
 texts = st.text("aB .?”\n\r\t\xa0", max_size=60)
 
@@ -36,8 +36,8 @@ def test_spans_keep_every_word_in_order(text, cut):
 
 @given(st.text("a <>[]()|*`\n!#$"))
 def test_escaped_text_has_no_markup(text):
-    assert not set(escape(text)) & set("<>[]|*`\n!$")
+    assert not set(escape_markdown(text)) & set("<>[]|*`\n!$")
 
 
 def test_an_at_sign_is_escaped_only_where_it_could_name_somebody():
-    assert escape("P@1, P@5. a@1.org @1 a@b") == "P@1, P@5. a&#64;1.org &#64;1 a&#64;b"
+    assert escape_markdown("P@1, P@5. a@1.org @1 a@b") == "P@1, P@5. a&#64;1.org &#64;1 a&#64;b"
