@@ -6,7 +6,7 @@ from pathlib import Path
 import typer
 
 import sparknotes_qa
-from harness.publishing.hub.shipped_fingerprints import SHIPPED, fingerprints_by_work
+from harness.publishing.fingerprints import SHIPPED, fingerprints_by_work
 from qa_corpus.support.storage import write_atomically
 
 

@@ -9,9 +9,8 @@ from qa_cli.build import DEFAULT_FOLDER
 from qa_cli.printing import aligned, counted, printable
 
 if TYPE_CHECKING:
-    from harness.publishing.hub.bundles import Bundle
-    from harness.publishing.hub.pushing import Pushed
-    from harness.publishing.hub.verifying import Outcome
+    from harness.publishing.fingerprints import Outcome
+    from harness.publishing.pushing import Bundle, Pushed
 
 _Build = Annotated[Path, Option(metavar="DIR", help="The folder that `build` wrote.")]
 
@@ -51,8 +50,7 @@ def push(
 
     It makes one commit on the Hugging Face Hub. A new repository is private unless you add --public.
     """
-    from harness.publishing.hub.bundles import make_bundle
-    from harness.publishing.hub.pushing import push_bundle
+    from harness.publishing.pushing import make_bundle, push_bundle
 
     bundle = make_bundle(folder.expanduser(), repo_id, text_free=text_free, dataset_id=dataset_id)
     pushed = push_bundle(bundle, repo_id, public=public, allow_restricted=allow_restricted, dry_run=dry_run)
@@ -67,7 +65,7 @@ def fingerprint(
 
     The file has the id, split and hashes of each row. It holds no text and no answers, so you may share it.
     """
-    from harness.publishing.hub.fingerprints import write_fingerprints
+    from harness.publishing.fingerprints import write_fingerprints
 
     configs = write_fingerprints(data.expanduser(), out.expanduser()).configs
     rows = sum(len(rows) for splits in configs.values() for rows in splits.values())
@@ -96,7 +94,7 @@ def verify(
 
     The exit status is 1 if the rows differ.
     """
-    from harness.publishing.hub.verifying import verify_build
+    from harness.publishing.fingerprints import verify_build
 
     found = verify_build(data.expanduser(), reference, config or [])
     rows = [[name, f"{outcome.rows:,}", _describe_rows(outcome)] for name, outcome in found.configs.items()]
@@ -107,11 +105,12 @@ def verify(
 
 
 def _describe_push(bundle: "Bundle", pushed: "Pushed", repo_id: str) -> str:
-    place = f"{repo_id} ({'new, ' * pushed.new}{'private' if pushed.private else 'public'})"
+    place = f"{repo_id} ({'new, ' if pushed.new else ''}{'private' if pushed.private else 'public'})"
     if pushed.unchanged:
         return f"{place} holds this {bundle.kind} already. Nothing was sent."
     total = f"{counted(len(bundle.files), 'file')}, {_size(sum(map(bundle.size_of, bundle.files)))}"
-    total += f"; {counted(len(pushed.removed), 'stale file')} removed" * bool(pushed.removed)
+    if pushed.removed:
+        total += f"; {counted(len(pushed.removed), 'stale file')} removed"
     if pushed.url:
         return f"Pushed the {bundle.kind} to {place}: {total}\n{pushed.url}"
     rows = [["send", name, _size(bundle.size_of(name))] for name in bundle.files]
@@ -124,5 +123,7 @@ def _size(count: int) -> str:
 
 
 def _describe_rows(outcome: "Outcome") -> str:
-    ways = [f"{len(ids):,} {way} ({'such as ' * (len(ids) > 1)}{ids[0]})" for way, ids in outcome.differences.items()]
+    ways = [
+        f"{len(ids):,} {way} ({'such as ' if len(ids) > 1 else ''}{ids[0]})" for way, ids in outcome.differences.items()
+    ]
     return "; ".join(ways) or "the same"

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from harness.publishing.hub.shipped_fingerprints import shipped_fingerprints
+from harness.publishing.fingerprints import shipped_fingerprints
 from qa_corpus.curation import classics_errata
 from qa_corpus.ids import work_id
 from qa_corpus.sources.classics import pinned_editions, section_names

@@ -7,8 +7,8 @@ import pytest
 
 import gutenberg_qa
 import sparknotes_qa
-from harness.publishing.hub import shipped_fingerprints
-from harness.publishing.hub.verifying import verify_build
+from harness.publishing import fingerprints
+from harness.publishing.fingerprints import verify_build
 from qa_corpus.ids import question_id, work_id
 from qa_corpus.merging import merge
 from qa_corpus.sources import classics as tables
@@ -118,8 +118,8 @@ def test_a_server_that_is_down_is_not_asked_for_every_file(cli, host):
 
 def test_verify_names_the_work_that_differs(cli, host, monkeypatch):
     cli(*BUILD)
-    shipped = shipped_fingerprints.fingerprints_by_work(Path("sparknotes_qa")).as_bytes()
-    monkeypatch.setattr(shipped_fingerprints, "SHIPPED", {"classics": write("shipped.json", shipped)})
+    shipped = fingerprints.fingerprints_by_work(Path("sparknotes_qa")).as_bytes()
+    monkeypatch.setattr(fingerprints, "SHIPPED", {"classics": write("shipped.json", shipped)})
     assert cli("verify", "classics").status == 0
     write("books/7.txt", release(7, "The Oar", body="Wren carves an oar."))
     write("links.csv", "title,gutenberg_id\nThe Oar,7\n")
@@ -131,7 +131,7 @@ def test_verify_names_the_work_that_differs(cli, host, monkeypatch):
 def test_the_shipped_tables_agree():
     editions = tables.pinned_editions()
     assert len({Path(each.path).name for each in editions}) == 53
-    works = shipped_fingerprints.shipped_fingerprints("classics").configs["gutenberg"]
+    works = fingerprints.shipped_fingerprints("classics").configs["gutenberg"]
     assert {row.id for rows in works.values() for row in rows} == {work_id(e.title, e.author) for e in editions}
     with (tables.TABLES / "editions.csv").open(encoding="utf-8") as table:
         versions = [row["format_version"] for row in csv.DictReader(table)]
