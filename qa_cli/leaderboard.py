@@ -47,8 +47,8 @@ def leaderboard(
     It checks each submission, computes its score again from its predictions, and marks the systems that are
     statistically tied.
     """
-    from harness.publishing.leaderboard.gathering import make_leaderboard
-    from harness.publishing.leaderboard.writing import PAGE_NAME, require_replaceable, write_leaderboard
+    from harness.publishing.leaderboard.page import PAGE_NAME, require_replaceable, write_leaderboard
+    from harness.publishing.leaderboard.ranking import make_leaderboard
 
     out = out.expanduser()
     require_replaceable(out)
@@ -67,7 +67,7 @@ def leaderboard(
 
 
 def _describe(made: dict[str, Any]) -> str:
-    from harness.publishing.leaderboard.tables import rows, size, title
+    from harness.publishing.leaderboard.page import rows, size, title
 
     parts = [
         [f"{title(board)}: {size(board)}", aligned(rows(board)), *(f"Note: {note}" for note in board["notes"])]

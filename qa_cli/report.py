@@ -29,7 +29,7 @@ def report(
 
     It is one HTML file with the runs' scores, plots and a searchable list of questions. It needs no network.
     """
-    from harness.publishing.report.writing import write_report
+    from harness.publishing.report.page import write_report
 
     write_report(runs, out.expanduser(), data=data, scores_only=scores_only)
     print(f"Wrote {out}")

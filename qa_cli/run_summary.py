@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 def describe_run(returned: dict[str, Any]) -> str:
     """From what `run_evaluation` returns."""
-    from harness.publishing.report.public import named_settings
+    from harness.publishing.labels import named_settings
     from harness.runs.results import Results
 
     results = Results.model_validate(returned)

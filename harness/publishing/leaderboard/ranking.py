@@ -1,19 +1,117 @@
-"""One board: the submissions on one dataset, configuration and split, in order."""
+"""From submission files to ranked boards. A bad file is rejected with its reason, and the others still rank."""
 
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from pathlib import Path
 from typing import Any
 
 from harness.evaluation.plan import scoring_version
-from harness.publishing.leaderboard.rescoring import Rescored
-from harness.publishing.leaderboard.ties import is_tie, p_values
-from harness.publishing.report.public import how_scored
+from harness.publishing.labels import HUB_ID, how_scored
+from harness.publishing.leaderboard.rescoring import Dataset, Rescored, rescore
+from harness.publishing.leaderboard.submission import read_submission
+from harness.runs.folder import RESULTS_NAME
 from harness.runs.notes import authorship_notes
+from harness.runs.significance import Contender, is_tie
 from harness.tasks.predictions import UNANSWERED
 from harness.tasks.rows import questions_hash, rows_hash
 from harness.tasks.ties import count_ties, were_drawn
+from qa_corpus.building.manifest import read_manifest
+from qa_corpus.support.errors import InputError
 from qa_corpus.support.formatting import counted
 from qa_corpus.support.intervals import interval_notes
+from qa_corpus.support.storage import hash_value
+
+Leaderboard = dict[str, Any]
+
+KIND = "sparknotes-qa leaderboard"
+VERSION = 1
+JSON_NAME = "leaderboard.json"
+# The sources that anyone can build by name.
+_BUILT_BY_NAME = ("novels", "classics", "sample")
+WEB_ADDRESS = r"https?://[^\s<>\"]+"
+_EMAIL_ADDRESS = r"[\w.+-]+@[\w-]+(\.[\w-]+)+"
 
 Board = dict[str, Any]
+
+
+def make_leaderboard(sources: Sequence[Path], data: Sequence[str | Path], submit_to: str | None = None) -> Leaderboard:
+    require_destination(submit_to)
+    files = _named_files(sources)
+    datasets = [Dataset(each) for each in data]
+    boards: dict[tuple[int, str, str, bool], dict[str, Rescored]] = defaultdict(dict)
+    seen: dict[str, str] = {}
+    rejected = []
+    for name, path in files.items():
+        try:
+            entry = rescore(read_submission(path), datasets)
+            if (earlier := seen.setdefault(_identity(entry), name)) != name:
+                raise InputError(f"It repeats {earlier}: the same weights, settings and scores.")
+        except InputError as error:
+            rejected.append({"file": name, "reason": _printable(str(error).replace(str(path), name))})
+        else:
+            rows, is_closed = entry.submission.dataset, bool(entry.submission.settings.get("closed_book"))
+            boards[datasets.index(entry.dataset), rows.config, rows.split, is_closed][name] = entry
+    ranked = [make_board(boards[key]) | {"origin": origin_of(data[key[0]])} for key in sorted(boards)]
+    return {"format": KIND, "format_version": VERSION, "boards": ranked, "rejected": rejected, "submit_to": submit_to}
+
+
+def origin_of(data: str | Path) -> dict[str, Any]:
+    """Where others can get the dataset. It is published, so it holds no path and no name of a private source."""
+    folder = Path(data).expanduser()
+    if not folder.is_dir():
+        return {"hub_id": str(data), "built_from": None}
+    names = [source["name"] for source in (read_manifest(folder) or {}).get("sources", [])]
+    return {"hub_id": None, "built_from": names[0] if len(names) == 1 and names[0] in _BUILT_BY_NAME else None}
+
+
+def require_destination(submit_to: str | None) -> None:
+    if submit_to is not None and not re.fullmatch(f"{HUB_ID}|{WEB_ADDRESS}|{_EMAIL_ADDRESS}", submit_to):
+        raise InputError(
+            "--submit-to takes a dataset repository on the hub (OWNER/NAME), an https:// address or an email "
+            f"address, and {submit_to!r} is none of them. Correct it, or leave it out."
+        )
+
+
+def _identity(entry: Rescored) -> str:
+    submission = entry.submission
+    answers = [[each.scores, each.prediction] for each in entry.predictions]
+    rows = submission.dataset.model_dump(exclude={"id"})
+    weights = submission.model.weights_hash if submission.model.source.is_pinned else submission.model.name
+    return hash_value([weights, submission.scorer, submission.settings, rows, answers])
+
+
+def _named_files(sources: Sequence[Path]) -> dict[str, Path]:
+    """The names are published, so they start inside the folders that were given."""
+    named: dict[str, Path] = {}
+    for path, name in {path.resolve(): name for source in sources for path, name in _files_in(source)}.items():
+        free, number = name, 1
+        while free in named:
+            number += 1
+            free = f"{name} ({number})"
+        named[free] = path
+    if not named:
+        raise InputError(f"There is no submission in {', '.join(map(str, sources))}. `sparknotes-qa submit` makes one.")
+    return named
+
+
+def _files_in(source: Path) -> Iterator[tuple[Path, str]]:
+    source = source.expanduser()
+    if not source.exists():
+        raise InputError(f"There is no file or folder {source}. `sparknotes-qa submit RUN` makes a submission.")
+    if (source / RESULTS_NAME).is_file():
+        raise InputError(f"{source} is a run. Make its submission first: sparknotes-qa submit {source}")
+    if not source.is_dir():
+        yield source, _printable(source.name)
+    for path in sorted(source.rglob("*.json")):
+        inside = path.relative_to(source)
+        if path.is_file() and path.name != JSON_NAME and not any(part.startswith(".") for part in inside.parts):
+            yield path, _printable(inside.as_posix())
+
+
+def _printable(text: str) -> str:
+    return "".join(character if character.isprintable() else "?" for character in text)
 
 
 def make_board(by_file: dict[str, Rescored]) -> Board:
@@ -93,3 +191,12 @@ def _notes(entry: Rescored) -> list[str]:
         "This is not the test split, so systems may have been trained or tuned on it.": split != "test",
     }
     return authorship_notes(examples) + [note for note, applies in notes.items() if applies]
+
+
+def p_values(entries: Sequence[Rescored]) -> list[list[float | None]]:
+    """For each pair's difference in the headline metric. None for an entry against itself, and with one work."""
+    contenders = [Contender(type(each.task), each.predictions, each.metrics[each.task.headline]) for each in entries]
+    found: list[list[float | None]] = [[None] * len(entries) for _ in entries]
+    for one, other in combinations(range(len(entries)), 2):
+        found[one][other] = found[other][one] = contenders[one].p_value(contenders[other])
+    return found

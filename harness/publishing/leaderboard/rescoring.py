@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 from pydantic import TypeAdapter, ValidationError
 
 from harness.outputs import Scored
-from harness.publishing.leaderboard.answer_hashes import with_hashed_answers
-from harness.publishing.leaderboard.submission import Answer, Submission
+from harness.publishing.leaderboard.submission import Answer, Submission, with_hashed_answers
 from harness.runs.results import first_fault
 from harness.settings import ScoringSettings
 from harness.tasks import make_task

@@ -6,12 +6,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
 
-from harness.publishing.leaderboard.answer_hashes import HASHED_WORDS
-from harness.publishing.report.public import HUB_ID, WORD
+from harness.publishing.labels import HUB_ID, WORD
 from harness.runs.results import ModelSource, first_fault
+from harness.tasks.predictions import Prediction
 from harness.tasks.protocol import UNANSWERED
+from qa_corpus.english.answers import Words
 from qa_corpus.sources.files import parse_json, read_text
 from qa_corpus.support.errors import InputError
+from qa_corpus.support.storage import hash_value
 
 KIND = "sparknotes-qa submission"
 VERSION = 2
@@ -21,6 +23,8 @@ _Word = Annotated[str, Field(pattern=WORD)]
 _Name = Annotated[str, Field(pattern=r"^[\w.:+-]{1,100}$")]
 _Line = Annotated[str, Field(min_length=1, max_length=200)]
 _Hash = Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
+
+HASHED_WORDS = r"^([0-9a-f]{12}( [0-9a-f]{12})*)?$"
 
 
 class _Part(BaseModel):
@@ -103,3 +107,22 @@ def as_bytes(submission: Submission) -> bytes:
     head = json.dumps(submission.model_dump(exclude={"predictions"}), indent=2).removesuffix("\n}")
     lines = ",\n".join(f"    {json.dumps(each.model_dump(exclude_defaults=True))}" for each in submission.predictions)
     return f'{head},\n  "predictions": [\n{lines}\n  ]\n}}\n'.encode()
+
+
+def with_hashed_answers(prediction: Prediction) -> Prediction:
+    """An answer in words may quote the context, so it is submitted as a hash for each word.
+
+    Exact match and F1 ask only which words are equal, so they come out the same when the key is hashed alike.
+    """
+    hashed = {
+        name: _hashed(getattr(prediction, name), prediction.id, prediction.words) for name in ["prediction", "label"]
+    }
+    return prediction.model_copy(update=hashed)
+
+
+def _hashed(value: Any, question_id: str, words: Words) -> Any:
+    if isinstance(value, list | tuple):
+        return [_hashed(each, question_id, words) for each in value]
+    if not isinstance(value, str):
+        return value
+    return " ".join(hash_value([question_id, word])[:12] for word in words(value))

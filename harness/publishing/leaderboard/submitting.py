@@ -1,4 +1,4 @@
-"""From a run to its submission and its entry for the model's page."""
+"""From a run to its submission, and to the entry that shows its score on the model's page on the hub."""
 
 import re
 from pathlib import Path
@@ -8,9 +8,9 @@ import yaml
 from huggingface_hub import EvalResultEntry, eval_result_entries_to_yaml
 from pydantic import BaseModel
 
-from harness.publishing.hub_client import open_pull_request
-from harness.publishing.leaderboard.answer_hashes import with_hashed_answers
-from harness.publishing.leaderboard.hub_task import HubTask, find_hub_task
+from harness.publishing import labels
+from harness.publishing.hub_client import client, open_pull_request
+from harness.publishing.labels import figure, metric_name
 from harness.publishing.leaderboard.submission import (
     KIND,
     VERSION,
@@ -19,14 +19,20 @@ from harness.publishing.leaderboard.submission import (
     as_bytes,
     checked,
     read_submission,
+    with_hashed_answers,
 )
-from harness.publishing.report import public
-from harness.publishing.report.figures import figure, metric_name
 from harness.runs.folder import Run, read_run, read_scored_run
-from harness.runs.results import Results
-from harness.tasks import TASKS
-from qa_corpus.support.errors import InputError
+from harness.runs.results import Results, first_fault
+from harness.tasks import TASKS, make_task
+from harness.tasks.rows import open_rows, rows_hash
+from qa_corpus.building.manifest import MANIFEST_NAME
+from qa_corpus.building.task_files import BENCHMARK_NAME
+from qa_corpus.support.errors import InputError, first_line
 from qa_corpus.support.storage import hash_value, read_versioned_json, write_atomically
+
+_WHICH_HAVE_ONE = (
+    "A build has a task for each configuration whose rows are one multiple-choice question, such as chunked."
+)
 
 
 class Prepared(NamedTuple):
@@ -43,6 +49,22 @@ class Prepared(NamedTuple):
         return f".eval_results/{self.name}.yaml"
 
 
+class HubTask(NamedTuple):
+    dataset_id: str
+    task_id: str
+    revision: str | None
+
+
+class _Task(BaseModel):
+    id: str
+    config: str | None = None
+    split: str = "test"
+
+
+class _Benchmark(BaseModel):
+    tasks: list[_Task]
+
+
 def prepare(folder: str | Path, *, name: str | None = None, dataset_id: str | None = None) -> Prepared:
     run = read_run(read_scored_run(folder).folder)  # A submission answers the questions without keys too.
     results = run.results
@@ -52,7 +74,7 @@ def prepare(folder: str | Path, *, name: str | None = None, dataset_id: str | No
             "A leaderboard takes whole splits. Run evaluate again on an unfiltered dataset, without --limit, "
             "--where or --overflow around-section."
         )
-    if dataset_id is not None and not re.fullmatch(public.HUB_ID, dataset_id):
+    if dataset_id is not None and not re.fullmatch(labels.HUB_ID, dataset_id):
         raise InputError(f"--dataset-id {dataset_id!r} is not a hub id. Give it as OWNER/NAME.")
     try:
         submission = checked(_document(run, name, dataset_id))
@@ -120,7 +142,7 @@ def _document(run: Run, name: str | None, dataset_id: str | None) -> dict[str, A
     """Field by field, so that nothing that is added to a run later goes out unseen."""
     results = run.results
     model = {
-        "name": name or public.model_name(results.source),
+        "name": name or labels.model_name(results.source),
         "revision": results.model_revision,
         **_picked(results, "weights_hash", "untrained_head", "training_overlap"),
     }
@@ -130,9 +152,9 @@ def _document(run: Run, name: str | None, dataset_id: str | None) -> dict[str, A
         "format_version": VERSION,
         **_picked(results, "task", "scorer", "scoring_version", "versions"),
         "model": model,
-        "dataset": {"id": dataset_id or public.dataset_id(results), **dataset},
-        "settings": public.public_settings(results),
-        "withheld_settings": public.withheld_settings(results),
+        "dataset": {"id": dataset_id or labels.dataset_id(results), **dataset},
+        "settings": labels.public_settings(results),
+        "withheld_settings": labels.withheld_settings(results),
         "threshold": results.threshold,
         # Intervals are the leaderboard's to work out, so that all of its entries have them by one method.
         "metrics": {metric: value for metric, value in results.metrics.items() if isinstance(value, float)},
@@ -146,7 +168,7 @@ def _picked(stored: BaseModel, *names: str) -> dict[str, Any]:
 
 def _file_name(submission: Submission, results: Results) -> str:
     """The same for a run that has gained controls since, whose submission so replaces the earlier one."""
-    dataset, settings = submission.dataset, public.settings_of(results).affecting_scores()
+    dataset, settings = submission.dataset, labels.settings_of(results).affecting_scores()
     parts: list[object] = [submission.model.weights_hash, submission.scorer, settings, dataset.rows_hash]
     if not submission.model.source.is_pinned:  # Only its name and its answers tell it from another.
         parts += [results.model, [each.prediction for each in submission.predictions]]
@@ -157,8 +179,8 @@ def _file_name(submission: Submission, results: Results) -> str:
 
 def _entry(submission: Submission, results: Results, task: HubTask) -> bytes:
     headline = TASKS[submission.task].headline
-    how = public.how_scored(submission.scorer, submission.model.source, submission.settings)
-    how += public.named_settings(results.build)
+    how = labels.how_scored(submission.scorer, submission.model.source, submission.settings)
+    how += labels.named_settings(results.build)
     # The hub has no field for an interval, a metric's name or the settings.
     notes = [
         f"{metric_name(headline)} {' '.join(figure(results.metrics, headline)).strip()} (95% interval over works).",
@@ -174,3 +196,44 @@ def _entry(submission: Submission, results: Results, task: HubTask) -> bytes:
         notes=" ".join(notes),
     )
     return yaml.safe_dump(eval_result_entries_to_yaml([entry]), sort_keys=False).encode()
+
+
+def find_hub_task(results: Results, dataset_id: str | None) -> HubTask:
+    """Raises InputError with the reason that there is none. The hub is asked only if the run's build is not here."""
+    if results.split != "test":
+        raise InputError("An entry is for the test split.")
+    if results.closed_book:
+        raise InputError("The hub would rank a closed-book score among those of systems that read.")
+    folder, task_id = Path(results.data), None
+    if labels.dataset_id(results) is None and (folder / MANIFEST_NAME).is_file():
+        path = folder / BENCHMARK_NAME
+        task_id = _task_id(path if path.is_file() else None, results, str(folder))
+    if dataset_id is None:
+        raise InputError("An entry names a dataset on the hub. Give --dataset-id OWNER/NAME.")
+    return HubTask(dataset_id, task_id, None) if task_id else _looked_up(results, dataset_id)
+
+
+def _looked_up(results: Results, dataset_id: str) -> HubTask:
+    with client(dataset_id) as hub:
+        found, path = hub.dataset_info(dataset_id), None
+        if any(file.rfilename == BENCHMARK_NAME for file in found.siblings or []):
+            path = Path(hub.hf_hub_download(dataset_id, BENCHMARK_NAME, repo_type="dataset", revision=found.sha))
+    task_id = _task_id(path, results, dataset_id)
+    # The dataset may have changed since the run, and then the commit that it read is unknown.
+    task = make_task(open_rows(dataset_id, results.config, results.split), None, labels.settings_of(results))
+    return HubTask(dataset_id, task_id, found.sha if rows_hash(task.examples) == results.rows_hash else None)
+
+
+def _task_id(path: Path | None, results: Results, dataset: str) -> str:
+    try:
+        tasks = _Benchmark.model_validate(yaml.safe_load(path.read_bytes())).tasks if path else []
+    except (ValueError, yaml.YAMLError) as error:
+        fault = first_fault(error) if isinstance(error, ValueError) else f"{first_line(error)}."
+        raise InputError(f"The {BENCHMARK_NAME} of {dataset} is damaged: {fault} Build the dataset again.") from error
+    for task in tasks:
+        if (task.config or task.id, task.split) == (results.config, results.split):
+            return task.id
+    raise InputError(
+        f"An entry names a task in the dataset's {BENCHMARK_NAME}, and {dataset} has none for {results.config}. "
+        f"{_WHICH_HAVE_ONE}"
+    )

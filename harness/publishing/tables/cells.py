@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from harness.evaluation.cost import cost_notes
-from harness.publishing.report.figures import floor_of, metric_name
+from harness.publishing.labels import floor_of, metric_name
 from harness.publishing.tables.layout import Column, Layout
 from harness.runs.folder import Run
 from harness.runs.significance import Contender, is_tie

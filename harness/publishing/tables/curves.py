@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from harness.publishing.report.figures import floor_of, metric_name
+from harness.publishing.labels import floor_of, metric_name
 from harness.publishing.tables.layout import Layout
 from harness.runs.folder import Run
 from harness.tasks import TASKS

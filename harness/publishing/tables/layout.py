@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
 
-from harness.publishing.report.public import model_name, named_settings, settings_of
+from harness.publishing.labels import model_name, named_settings, settings_of
 from harness.runs.folder import Run
 from harness.runs.results import Results
 from harness.settings import ScoringSettings

@@ -11,7 +11,7 @@ from harness.evaluation import cost
 from harness.models.endpoint import Client
 from harness.models.prompt_cache import cache_mark, lacks_cache
 from harness.models.token_estimates import prompt_tokens
-from harness.publishing.report.public import how_scored, public_settings
+from harness.publishing.labels import how_scored, public_settings
 from harness.runs.folder import read_run
 from qa_corpus import InputError
 from tests.support import predictions, snapshot

@@ -13,9 +13,8 @@ from harness.evaluation.novel import system
 from harness.evaluation.novel.reader import NovelReader
 from harness.evaluation.novel.recipe import Recipe, shipped_recipe
 from harness.evaluation.sweep import run_sweep
-from harness.publishing.report.explanations import score_meaning
-from harness.publishing.report.readings import readings
-from harness.publishing.report.texts import text_finder
+from harness.publishing.pages import score_meaning
+from harness.publishing.report.questions import readings, text_finder
 from harness.publishing.tables.writing import table_text
 from harness.questions import Question
 from harness.runs.folder import read_run

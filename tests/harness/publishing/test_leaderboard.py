@@ -12,10 +12,10 @@ from lxml import html
 from markdown_it import MarkdownIt
 
 from harness import run_evaluation, run_training
+from harness.publishing.leaderboard.page import rank_ranges
 from harness.publishing.leaderboard.rescoring import Dataset, rescore
 from harness.publishing.leaderboard.submission import checked
 from harness.publishing.leaderboard.submitting import prepare, write_files
-from harness.publishing.leaderboard.tables import rank_ranges
 from harness.runs.comparison import compare_runs
 from qa_corpus.support.errors import InputError
 from tests.loopback import Reply

@@ -7,10 +7,10 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from harness import run_evaluation
-from harness.publishing.leaderboard.gathering import make_leaderboard
+from harness.publishing.leaderboard.page import write_leaderboard
+from harness.publishing.leaderboard.ranking import make_leaderboard
 from harness.publishing.leaderboard.submitting import prepare, write_files
-from harness.publishing.leaderboard.writing import write_leaderboard
-from harness.publishing.report.writing import write_report
+from harness.publishing.report.page import write_report
 from harness.runs.comparison import compare_runs
 from harness.runs.folder import read_run, write_run
 from harness.tasks.choice import ChoiceTask

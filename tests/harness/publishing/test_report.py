@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 from lxml import html
 
 from harness import run_evaluation
-from harness.publishing.report.explanations import difference_in_words, verdict
-from harness.publishing.report.questions import stored_once
-from harness.publishing.report.readings import MOST_CONTEXT_CHARACTERS, Reading
+from harness.publishing.pages import difference_sentence, verdict
+from harness.publishing.report.questions import MOST_CONTEXT_CHARACTERS, Reading, stored_once
 from harness.runs.comparison import compare_runs
 from harness.runs.folder import read_run, write_run
 from tests.loopback import says
@@ -181,7 +180,7 @@ def test_replies_are_shown_but_never_in_the_text_free_page(cli, server):
 )
 def test_a_difference_is_judged_in_words(gap, p, short, words):
     paired = {"difference": gap, "p": p}
-    assert (verdict(paired), words in difference_in_words(paired, "it")) == (short, True)
+    assert (verdict(paired), words in difference_sentence(paired, "it")) == (short, True)
 
 
 @pytest.mark.parametrize(

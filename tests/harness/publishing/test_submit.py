@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness import run_evaluation
-from harness.publishing.leaderboard.answer_hashes import with_hashed_answers
-from harness.publishing.report.public import dataset_id, model_name, public_settings
+from harness.publishing.labels import dataset_id, model_name, public_settings
+from harness.publishing.leaderboard.submission import with_hashed_answers
 from harness.runs.results import ModelSource, Results
 from harness.tasks.predictions import Prediction
 from qa_corpus.english.answers import exact_match, word_f1

@@ -1,22 +1,23 @@
-"""From run folders to the report."""
+"""The report: from run folders to one page, with a section for each set of questions."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from statistics import fmean
+from typing import Any, NamedTuple
 
-from harness.publishing.report.explanations import score_meaning
-from harness.publishing.report.pages import GENERATOR, render
-from harness.publishing.report.plots import plots
-from harness.publishing.report.public import how_scored, model_name, named_settings, public_settings
-from harness.publishing.report.questions import question_list
-from harness.publishing.report.texts import Texts, text_finder
+from harness.publishing.labels import how_scored, model_name, named_settings, public_settings
+from harness.publishing.pages import GENERATOR, render, score_meaning
+from harness.publishing.report.questions import Texts, question_list, text_finder
 from harness.runs.comparison import compare_runs
 from harness.runs.finding import run_folders
 from harness.runs.folder import RESULTS_NAME, Run, read_scored_run
 from harness.tasks import TASKS
+from harness.tasks.breakdown import groups
+from harness.tasks.predictions import Prediction
 from qa_corpus.support.errors import InputError
+from qa_corpus.support.intervals import mean_interval
 from qa_corpus.support.storage import write_atomically
 
 _SCRIPTS = ("cards.js", "search.js", "filters.js")
@@ -33,7 +34,7 @@ def write_report(
         by_questions[run.results.task, run.results.questions_hash].append(run)
     find = text_finder(data)
     sections = [_section(runs, [] if scores_only else list(map(find, runs))) for runs in by_questions.values()]
-    page = render("harness.publishing.report", "report.html", _SCRIPTS, sections=sections)
+    page = render("report.html", _SCRIPTS, sections=sections)
     out.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(out, page.encode(errors="replace"))
 
@@ -99,3 +100,34 @@ def _system(run: Run, first: Run, name_config: bool) -> dict[str, Any]:
         "flags": [],
         "score_meaning": score_meaning(results),
     }
+
+
+class Point(NamedTuple):
+    value: float
+    interval: list[float] | None
+
+
+class PlotRow(NamedTuple):
+    name: str
+    n: int
+    points: list[Point]
+
+
+def plots(runs: Sequence[Run], titles: dict[str, str]) -> dict[str, list[PlotRow]]:
+    """The first run says which questions are of which kind, so that every run is measured on the same ones."""
+    task = TASKS[runs[0].results.task]
+    credits = [{each.id: task.credit(each) for each in run.predictions} for run in runs]
+
+    def row(name: str, members: Sequence[Prediction]) -> PlotRow:
+        works = [each.work_id for each in members]
+        values = [[credit[each.id] for each in members] for credit in credits]
+        return PlotRow(name, len(members), [Point(fmean(own), mean_interval(own, works)) for own in values])
+
+    by_work: dict[str, list[Prediction]] = defaultdict(list)
+    for prediction in runs[0].predictions:
+        by_work[prediction.work_id].append(prediction)
+    rows = [row(titles.get(work, work), members) for work, members in by_work.items()]
+    found = {"work": sorted(rows, key=lambda each: -fmean(point.value for point in each.points))}
+    for grouping, name, members in groups(runs[0].predictions):
+        found.setdefault(grouping.replace("_", " "), []).append(row(name, members))
+    return found

@@ -1,15 +1,23 @@
-"""The pages' figures in words, for a reader who knows neither the statistics nor the scorers."""
+"""What the report and the leaderboard share: rendering a page that needs no other file, and explaining its figures."""
 
+import base64
+import hashlib
 from collections.abc import Iterable, Sequence
+from importlib.resources import files
 from typing import Any
 
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
 from harness.evaluation.novel import NAME as NOVEL_READER
-from harness.publishing.report.figures import control_columns, floor_of, metric_name
+from harness.publishing import labels
+from harness.publishing.labels import control_columns, floor_of, metric_name
 from harness.runs.results import Results
 from harness.runs.significance import LEVEL
 from harness.tasks import TASKS
 from harness.tasks.ranking import RankingTask
-from qa_corpus.support.formatting import format_p_value
+from qa_corpus.support.formatting import counted, format_p_value
+
+GENERATOR = '<meta name="generator" content="sparknotes-qa">'
 
 _TERMS = {
     "accuracy": "The share of the questions that were answered rightly.",
@@ -53,6 +61,25 @@ _RANKED = "the character's log-probability, from the character ranker's evidence
 _OWN_SCORE = "the number that the system gave the option, or 1 for its choice if it gave no numbers"
 
 
+def render(template: str, scripts: Sequence[str] = (), **values: Any) -> str:
+    """`scripts` are joined into the one script that the page's security policy lets run."""
+    environment = Environment(
+        loader=PackageLoader("harness.publishing"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"percent": lambda share: f"{share:.2%}", "counted": counted, "p_value": format_p_value}
+    environment.globals |= {"labels": labels, "generator": GENERATOR}
+    environment.globals |= {each.__name__: each for each in [verdict, difference_sentence, glossary, terms_in]}
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    sources = [(files("harness.publishing") / "templates" / name).read_text(encoding="utf-8") for name in scripts]
+    code = "\n".join(['"use strict";', *sources]) if sources else ""
+    script_hash = base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()
+    return environment.get_template(template).render(script=code, script_hash=script_hash, **values)
+
+
 def score_meaning(results: Results) -> str:
     """What the number beside an answer is, in the list of questions."""
     task = TASKS[results.task]
@@ -76,7 +103,7 @@ def verdict(paired: dict[str, Any]) -> str:
     return "a real difference" if paired["p"] < LEVEL else "could be chance"
 
 
-def difference_in_words(paired: dict[str, Any], other: str) -> str:
+def difference_sentence(paired: dict[str, Any], other: str) -> str:
     """A sentence that lacks its subject."""
     gap, p = paired["difference"], paired["p"]
     size = f"{abs(gap):.3f} {'higher' if gap > 0 else 'lower'} than" if round(gap, 12) else "the same as"
