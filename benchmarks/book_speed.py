@@ -23,7 +23,7 @@ from transformers import AutoTokenizer
 from harness.models.requests import Request
 from harness.questions import Question
 from harness.scorers import make_scorer
-from harness.settings import ScoringSettings
+from harness.settings import ModelSettings, PromptSettings
 from harness.tasks.rows import choice_examples, open_rows
 from qa_corpus.checkpoints import find_checkpoint, has_bfloat16
 
@@ -102,8 +102,8 @@ def _inputs(asked: list[Request]) -> list[tuple[int, ...]]:
 
 
 def _generating(questions: list[Question]) -> Timing:
-    settings = ScoringSettings(device="cpu", max_new_tokens=_WRITTEN_TOKENS)
-    scorer: Any = make_scorer("generate", find_checkpoint(MODEL), settings)
+    settings, prompt = ModelSettings(device="cpu"), PromptSettings(max_new_tokens=_WRITTEN_TOKENS)
+    scorer: Any = make_scorer("generate", find_checkpoint(MODEL), settings, prompt)
     read: list[int] = []
     embeddings = scorer.language_model.model.network.get_input_embeddings()
     embeddings.register_forward_pre_hook(lambda _, inputs: read.append(inputs[0].numel()))

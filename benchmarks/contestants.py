@@ -10,7 +10,7 @@ import torch
 from harness.models.prefix_tree import build_tree
 from harness.questions import Question
 from harness.scorers import entailment_index, make_scorer
-from harness.settings import ScoringSettings
+from harness.settings import ModelSettings
 from qa_corpus.checkpoints import find_checkpoint
 
 # Questions and a batch size give every option's score. Only a peer heeds the size, and the limit gives no scores.
@@ -18,7 +18,7 @@ Contestant = Callable[[Sequence[Question], int], np.ndarray | None]
 
 
 def load_scorer(model: str, name: str, dtype: str = "float32") -> Any:
-    return make_scorer(name, find_checkpoint(model), ScoringSettings(device="cpu", dtype=dtype))
+    return make_scorer(name, find_checkpoint(model), ModelSettings(device="cpu", dtype=dtype))
 
 
 def ours(model: str, name: str, dtype: str = "float32") -> Contestant:

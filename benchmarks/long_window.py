@@ -24,7 +24,7 @@ from harness.evaluation.scoring import Fitter
 from harness.models.in_memory import InMemory
 from harness.questions import Question
 from harness.scorers import make_scorer
-from harness.settings import ScoringSettings
+from harness.settings import ModelSettings
 from harness.tasks.rows import choice_examples, open_rows
 
 _TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -125,7 +125,7 @@ def _evaluate(network: Any, tokenizer: Any, book: Dataset) -> dict[str, Any]:
 
 def _scorer(network: Any, tokenizer: Any) -> Any:
     checkpoint = InMemory("random", None, "", network=network, tokenizer=tokenizer)
-    return make_scorer("likelihood", checkpoint, ScoringSettings(device=str(network.device)))
+    return make_scorer("likelihood", checkpoint, ModelSettings(device=str(network.device)))
 
 
 @torch.inference_mode()

@@ -25,7 +25,7 @@ from harness.evaluation.novel.system import MOST_TOKENS
 from harness.evaluation.systems import System, find_system
 from harness.questions import Example, Question
 from harness.runs.folder import Run, read_run
-from harness.settings import ScoringSettings
+from harness.settings import Settings
 from harness.tasks.option_references import depends_on_order
 from harness.tasks.rows import choice_examples, open_rows, rows_hash, sample_over_works
 from qa_corpus.retrieval.learned import Learned
@@ -219,7 +219,7 @@ def _examples(data: str, split: str, limit: int | None) -> list[Example]:
 
 @cache
 def _system(model: str, scorer: str | None, dtype: str) -> System:
-    settings = ScoringSettings(dtype=dtype, max_length=None if scorer == "nli" else MOST_TOKENS)
+    settings = Settings.from_flags(dtype=dtype, max_length=None if scorer == "nli" else MOST_TOKENS)
     return find_system(model, scorer, None, settings)
 
 

@@ -23,7 +23,6 @@ _PUBLIC = {
         "harness.run_evaluation",
         "harness.run_training",
         "harness.questions.Question",
-        "harness.settings.ScoringSettings",
         "qa_corpus.InputError",
     ],
     "Text": ["qa_corpus.statements.statements", "qa_corpus.books.cleaning.clean_book"],

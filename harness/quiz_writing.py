@@ -17,7 +17,7 @@ from harness.models.token_estimates import prompt_tokens
 from harness.outputs import Reply, unanswered_cause
 from harness.questions import Question as Asked
 from harness.scorers.replies import scored_reply, without_thinking
-from harness.settings import ScoringSettings
+from harness.settings import EndpointSettings
 from harness.tasks.prompts import Numbered, Prompts, Style, Turn, numbered
 from qa_corpus.books.marked_text import MarkedText
 from qa_corpus.books.matter import authors_text
@@ -74,7 +74,7 @@ def count_requests(book: Path) -> dict[str, Any]:
     return {"prompt": turns, "prompt_tokens": prompt_tokens(turns, text), "most_requests": ROUNDS + 1}
 
 
-def write_quiz(book: Path, model: str, out: Path, settings: ScoringSettings, choice: Choice) -> Report:
+def write_quiz(book: Path, model: str, out: Path, settings: EndpointSettings, choice: Choice) -> Report:
     if out.suffix.lower() != ".json" or out.is_dir():
         raise InputError(f"Cannot write a quiz to {out}. Give --out a file whose name ends in .json.")
     if out.exists() and choice != "overwrite":

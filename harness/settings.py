@@ -1,8 +1,13 @@
-"""The settings of an evaluation. Each is a flag of `evaluate` and a keyword of `run_evaluation`."""
+"""The settings of an evaluation, in small groups. Each field is a flag of `evaluate` and a keyword of `run_evaluation`.
+
+A part of the harness is given only the groups that it uses. A flag that two groups need, such as `max_length`, is a
+field of both. `Settings` fills the groups from flags, and turns them back into the flat record that a run stores.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cached_property
 from typing import Any, Self
 
 from qa_corpus.checkpoints import default_dtype, torch_device
@@ -15,52 +20,100 @@ FORMS = ("concatenated", "rewritten")
 CONTROLS = ("closed-book", "options-only", "reordered")
 
 _PRICES = ("input_price", "cached_input_price", "output_price")
+# A run can resume with other values of these, which change its cost, its speed or its rounding at most.
 _INCIDENTAL = {"device", "device_map", "batch_tokens", "batch_size", "controls", "concurrency", "timeout"}
-_INCIDENTAL |= {"max_tokens_total", "api_key_env", "keep_flagged", "excluded_ids", *_PRICES}
-FOR_ENDPOINTS = ("request", "api_key_env", "allow_truncation", "questions_per_request", "max_tokens_total", *_PRICES)
-FOR_LANGUAGE_MODELS = ("prompt", "system", "shots", "max_new_tokens", "form", "endpoint", *FOR_ENDPOINTS)
-# Left out at their defaults, so that a submission of the first release keeps its identity.
-_NAMED_IF_SET = (
-    "retriever",
-    "prompt",
-    "system",
-    "shots",
-    "max_new_tokens",
-    "allow_truncation",
-    "questions_per_request",
-    "reader",
-    "where",
-    "shortest_length",
-)
+_INCIDENTAL |= {"max_tokens_total", "api_key_env", "keep_flagged", *_PRICES}
+# Any other flag is named only where it is set, so that a new flag changes no stored run's key.
+_ALWAYS_NAMED = {"dtype", "max_length", "overflow", "closed_book", "form", "threshold", "chat_template", "seed"}
+_ALWAYS_NAMED |= {"trust_remote_code", "endpoint", "request"}
+
+
+def flag_of(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def _require_not_negative(**numbers: float | None) -> None:
+    for name, number in numbers.items():
+        if not 0 <= (number or 0) < math.inf:
+            raise InputError(f"{flag_of(name)} must be 0 or more, not {number}.")
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScoringSettings:
-    """What a scorer is given. Each field is a flag of `evaluate`."""
+class ModelSettings:
+    """How a local model is loaded and run."""
 
     device: str = "auto"
     dtype: str = "auto"
+    device_map: str | None = None
+    batch_tokens: int | None = None
+    trust_remote_code: bool = False
+    max_length: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        require_known("dtype", self.dtype, DTYPES)
+        require_positive(max_length=self.max_length, batch_tokens=self.batch_tokens)
+
+    @cached_property
+    def number_type(self) -> str:
+        """`dtype`, with `auto` settled for the device. That loads torch."""
+        return default_dtype(torch_device(self.device)) if self.dtype == "auto" else self.dtype
+
+    @property
+    def float_type(self) -> str:
+        return "float32" if self.dtype == "int8" else self.number_type
+
+
+@dataclass(frozen=True, kw_only=True)
+class ContextSettings:
+    """How much of a text a system is shown, and which parts."""
+
     max_length: int | None = None
     overflow: str = "retrieve"
-    closed_book: bool = False
-    controls: bool | Sequence[str] = False
-    form: str | None = None
-    threshold: float | None = None
-    batch_tokens: int | None = None
-    chat_template: bool = True
-    seed: int = 0
-    trust_remote_code: bool = False
-    endpoint: str | None = None
-    api_key_env: str | None = None
-    request: Mapping[str, Any] | None = None
-    concurrency: int = 4
-    timeout: int = 600
-    batch_size: int | None = None
     retriever: str | None = None
+    shortest_length: int | None = None
+
+    def __post_init__(self) -> None:
+        require_known("--overflow", self.overflow, OVERFLOWS)
+        require_positive(max_length=self.max_length, shortest_length=self.shortest_length)
+        if self.retriever is not None and self.overflow != "retrieve":
+            raise InputError(f"--retriever has no effect with --overflow {self.overflow}. Leave one out.")
+        if self.shortest_length and not self.around_section:
+            raise InputError("--shortest-length is for --overflow around-section. Add that, or leave it out.")
+        if self.shortest_length and self.max_length and self.shortest_length > self.max_length:
+            raise InputError(f"--shortest-length is above --max-length {self.max_length}. Lower it.")
+
+    @property
+    def around_section(self) -> bool:
+        return self.overflow == "around-section"
+
+
+@dataclass(frozen=True, kw_only=True)
+class PromptSettings:
+    """How a question is worded for a model, and how much the model may write."""
+
     prompt: str | None = None
     """The text of a template."""
     system: str | None = None
     shots: int = 0
+    chat_template: bool = True
+    form: str | None = None
+    max_new_tokens: int | None = None
+
+    def __post_init__(self) -> None:
+        require_positive(max_new_tokens=self.max_new_tokens)
+        _require_not_negative(shots=self.shots)
+
+
+@dataclass(frozen=True, kw_only=True)
+class EndpointSettings:
+    """Which server is asked, how, and at what price."""
+
+    endpoint: str | None = None
+    api_key_env: str | None = None
+    request: Mapping[str, Any] | None = None
+    timeout: int = 600
+    concurrency: int = 4
     max_new_tokens: int | None = None
     allow_truncation: bool = False
     questions_per_request: int = 1
@@ -68,33 +121,43 @@ class ScoringSettings:
     input_price: float | None = None
     cached_input_price: float | None = None
     output_price: float | None = None
-    device_map: str | None = None
-    reader: str | None = None
-    where: Sequence[str] | None = None
-    shortest_length: int | None = None
-    keep_flagged: bool = False
-    excluded_ids: Sequence[str] | None = None
-    """Not a flag. A run notes here the questions that it left out, so that its rows can be found again."""
-
-    @classmethod
-    def from_stored(cls, stored: Mapping[str, Any]) -> Self:
-        return cls(**{field.name: stored[field.name] for field in fields(cls) if field.name in stored})
 
     def __post_init__(self) -> None:
-        require_known("dtype", self.dtype, DTYPES)
-        require_known("--overflow", self.overflow, OVERFLOWS)
-        require_positive(max_length=self.max_length, batch_tokens=self.batch_tokens)
-        require_positive(concurrency=self.concurrency, timeout=self.timeout, batch_size=self.batch_size)
-        require_positive(max_new_tokens=self.max_new_tokens, max_tokens_total=self.max_tokens_total)
-        require_positive(questions_per_request=self.questions_per_request)
-        for name in ["shots", *_PRICES]:
-            if not 0 <= (getattr(self, name) or 0) < math.inf:
-                raise InputError(f"--{name.replace('_', '-')} must be 0 or more, not {getattr(self, name)}.")
+        require_positive(concurrency=self.concurrency, timeout=self.timeout, max_new_tokens=self.max_new_tokens)
+        require_positive(questions_per_request=self.questions_per_request, max_tokens_total=self.max_tokens_total)
+        _require_not_negative(**{name: getattr(self, name) for name in _PRICES})
         if self.cached_input_price is not None and self.input_price is None:
             raise InputError("--cached-input-price needs --input-price, for the tokens that are not cached. Add it.")
-        if self.retriever is not None and self.overflow != "retrieve":
-            raise InputError(f"--retriever has no effect with --overflow {self.overflow}. Leave one out.")
-        self._check_shortest_length()
+
+    @property
+    def has_prices(self) -> bool:
+        return any(getattr(self, name) is not None for name in _PRICES)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FunctionSettings:
+    """How a user's own function is called."""
+
+    batch_size: int | None = None
+
+    def __post_init__(self) -> None:
+        require_positive(batch_size=self.batch_size)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskSettings:
+    """Which questions are asked, in what form, and how their answers are judged."""
+
+    where: Sequence[str] | None = None
+    keep_flagged: bool = False
+    seed: int = 0
+    closed_book: bool = False
+    controls: bool | Sequence[str] = False
+    form: str | None = None
+    threshold: float | None = None
+    max_length: int | None = None
+
+    def __post_init__(self) -> None:
         conditions = [self.where] if isinstance(self.where, str) else self.where or ()
         object.__setattr__(self, "where", sorted(set(conditions)) or None)
         if self.form is not None:
@@ -103,35 +166,6 @@ class ScoringSettings:
             require_known("control", name, CONTROLS)
         if self.threshold is not None and not math.isfinite(self.threshold):
             raise InputError(f"--threshold must be a finite number, not {self.threshold}.")
-        if self.dtype == "auto":
-            # Settled here, so that a run records the type that it used and never resumes in another.
-            object.__setattr__(self, "dtype", default_dtype(torch_device(self.device)))
-
-    def _check_shortest_length(self) -> None:
-        require_positive(shortest_length=self.shortest_length)
-        if self.shortest_length and not self.around_section:
-            raise InputError("--shortest-length is for --overflow around-section. Add that, or leave it out.")
-        if self.shortest_length and self.max_length and self.shortest_length > self.max_length:
-            raise InputError(f"--shortest-length is above --max-length {self.max_length}. Lower it.")
-
-    def refuse_endpoint_flags(self) -> None:
-        """Not checked on creation, because a submission has these settings and withholds the address."""
-        given = [name for name in FOR_ENDPOINTS if getattr(self, name) not in (getattr(ScoringSettings, name), {})]
-        if given and self.endpoint is None:
-            flag = given[0].replace("_", "-")
-            raise InputError(f"--{flag} is for a model behind an --endpoint. Name one, or leave it out.")
-
-    @property
-    def around_section(self) -> bool:
-        return self.overflow == "around-section"
-
-    @property
-    def has_prices(self) -> bool:
-        return any(getattr(self, name) is not None for name in _PRICES)
-
-    @property
-    def float_type(self) -> str:
-        return "float32" if self.dtype == "int8" else self.dtype
 
     @property
     def control_names(self) -> list[str]:
@@ -140,15 +174,84 @@ class ScoringSettings:
 
     def _controls(self) -> Sequence[str]:
         if isinstance(self.controls, bool):
-            return CONTROLS * self.controls
-        return [
-            name.replace("_", "-") for name in ([self.controls] if isinstance(self.controls, str) else self.controls)
-        ]
+            return CONTROLS if self.controls else ()
+        names = [self.controls] if isinstance(self.controls, str) else self.controls
+        return [name.replace("_", "-") for name in names]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReaderSettings:
+    """For the systems that read a book with another model."""
+
+    reader: str | None = None
+
+
+def flags_of(*groups: Any) -> set[str]:
+    """The names of the fields of these groups, or of their classes."""
+    return {each.name for group in groups for each in fields(group)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """All of a run's groups. Only the code that puts a run together takes this."""
+
+    model: ModelSettings = field(default_factory=ModelSettings)
+    context: ContextSettings = field(default_factory=ContextSettings)
+    task: TaskSettings = field(default_factory=TaskSettings)
+    prompt: PromptSettings = field(default_factory=PromptSettings)
+    function: FunctionSettings = field(default_factory=FunctionSettings)
+    endpoint: EndpointSettings = field(default_factory=EndpointSettings)
+    reader: ReaderSettings = field(default_factory=ReaderSettings)
+
+    @classmethod
+    def from_flags(cls, **flags: Any) -> Self:
+        return cls().with_flags(**flags)
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> Self:
+        known = flags_of(*vars(cls()).values())
+        return cls.from_flags(**{name: value for name, value in stored.items() if name in known})
+
+    def with_flags(self, **flags: Any) -> Self:
+        """Sets each flag in every group that has it. None stands for the group's default."""
+        known = sorted(flags_of(*vars(self).values()))
+        for name in flags:
+            require_known("setting", name, known)
+        return replace(self, **{name: _with_flags(group, flags) for name, group in vars(self).items()})
+
+    def changed_flags(self) -> list[str]:
+        """The names of those that are not at their defaults."""
+        changed = (
+            each.name
+            for group in vars(self).values()
+            for each in fields(group)
+            if getattr(group, each.name) not in (each.default, {})
+        )
+        return list(dict.fromkeys(changed))
+
+    def refuse_endpoint_flags(self) -> None:
+        """Not checked on creation, because a submission has these settings and withholds the address."""
+        given = [name for name in self.changed_flags() if name in FOR_ENDPOINTS]
+        if given and self.endpoint.endpoint is None:
+            raise InputError(f"{flag_of(given[0])} is for a model behind an --endpoint. Name one, or leave it out.")
 
     def as_stored(self) -> dict[str, Any]:
-        return asdict(self) | {"request": without_keys(self.request)}
+        """By flag. The number type is the one that was used, so that a run never resumes in another."""
+        flags = {name: value for group in vars(self).values() for name, value in asdict(group).items()}
+        return flags | {"dtype": self.model.number_type, "request": without_keys(self.endpoint.request)}
 
     def affecting_scores(self) -> dict[str, Any]:
-        """A run can resume on another device or a smaller batch, which change only rounding, or add controls."""
-        unset = {name for name in _NAMED_IF_SET if getattr(self, name) == getattr(ScoringSettings, name)}
-        return {name: value for name, value in self.as_stored().items() if name not in _INCIDENTAL | unset}
+        """The flags that tell one run from another."""
+        named = (_ALWAYS_NAMED | set(self.changed_flags())) - _INCIDENTAL
+        return {name: value for name, value in self.as_stored().items() if name in named}
+
+
+def _with_flags(group: Any, flags: Mapping[str, Any]) -> Any:
+    given = [each for each in fields(group) if each.name in flags]
+    return replace(
+        group, **{each.name: each.default if flags[each.name] is None else flags[each.name] for each in given}
+    )
+
+
+FOR_ENDPOINTS = ("request", "api_key_env", "allow_truncation", "questions_per_request", "max_tokens_total", *_PRICES)
+FOR_LANGUAGE_MODELS = ("prompt", "system", "shots", "max_new_tokens", "form", "endpoint", *FOR_ENDPOINTS)

@@ -75,11 +75,11 @@ def ask(
     It finds passages in the book, lets a model read them, and prints the answer with those passages.
     """
     from harness.evaluation.asking import ask_book
-    from harness.settings import ScoringSettings
+    from harness.settings import Settings
 
     if endpoint is not None and model is None:
         raise InputError("--endpoint needs --model, with the server's name for it.")
-    settings = ScoringSettings(
+    settings = Settings.from_flags(
         reader=reader,
         retriever=retriever,
         endpoint=endpoint,

@@ -37,7 +37,7 @@ def write_quiz(
     """
     from harness import quiz_writing
     from harness.evaluation.earlier_answers import choice_of
-    from harness.settings import ScoringSettings
+    from harness.settings import EndpointSettings
 
     book, out = book.expanduser(), out.expanduser()
     if dry_run:
@@ -46,7 +46,7 @@ def write_quiz(
     if endpoint is None:
         raise InputError("write-quiz needs --endpoint, with the address of a chat server.")
     server: dict[str, Any] = {"endpoint": endpoint, "api_key_env": api_key_env, "request": request, "timeout": timeout}
-    settings = ScoringSettings(**server, max_new_tokens=max_new_tokens, dtype="float32")
+    settings = EndpointSettings(**server, max_new_tokens=max_new_tokens)
     print(printable(_describe(quiz_writing.write_quiz(book, model, out, settings, choice_of(resume, overwrite)), book)))
 
 

@@ -5,6 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from harness.scorers import make_scorer
+from harness.settings import Settings
+from qa_corpus.checkpoints import find_checkpoint
+
 _SIZE = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4, "initializer_range": 0.3}
 _BLOCKS = _SIZE | {"intermediate_size": 64, "max_position_embeddings": 1024}
 _LLAMA = _BLOCKS | {"num_key_value_heads": 2}
@@ -89,3 +93,8 @@ def tiny(tmp_path_factory):
         return out
 
     return folder
+
+
+def load_scorer(name, model, **flags):
+    settings = Settings.from_flags(**flags)
+    return make_scorer(name, find_checkpoint(model), settings.model, settings.prompt)

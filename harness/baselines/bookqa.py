@@ -13,7 +13,7 @@ from harness.baselines.trainable import BOOKQA
 from harness.outputs import Capabilities
 from harness.questions import Question
 from harness.scorers.protocol import Scorer
-from harness.settings import ScoringSettings
+from harness.settings import ModelSettings
 from harness.tasks.cast import require_cast
 from qa_corpus.checkpoints import Checkpoint, torch_device
 from qa_corpus.support.errors import InputError
@@ -26,7 +26,7 @@ _NETWORKS = {kind.format_version: kind for kind in (HashedMemory, KeyValueMemory
 class BookQAScorer(Scorer):
     capabilities = Capabilities(reads_every_option=True)
 
-    def __init__(self, checkpoint: Checkpoint, settings: ScoringSettings) -> None:
+    def __init__(self, checkpoint: Checkpoint, settings: ModelSettings) -> None:
         self._name, self._device = checkpoint.name, torch_device(settings.device)
         self._network = network_of(checkpoint).to(self._device).eval()
 

@@ -20,7 +20,7 @@ from harness.questions import Question
 from harness.scorers.protocol import Scorer
 from harness.scorers.readers import TextAnswer, require_no_options
 from harness.scorers.spans import SpanReader
-from harness.settings import ScoringSettings
+from harness.settings import ModelSettings
 from qa_corpus.checkpoints import Checkpoint, torch_device
 from qa_corpus.support.errors import InputError, first_line, require_known
 from qa_corpus.support.storage import write_json
@@ -60,7 +60,7 @@ def _length(question: Question) -> int:
     return len(TOKEN.findall(f"{question.context} {question.text}"))
 
 
-def make_reader(config: ReaderConfig, settings: ScoringSettings) -> SpanReader | PickingReader:
+def make_reader(config: ReaderConfig, settings: ModelSettings) -> SpanReader | PickingReader:
     """With random weights. It always runs in float32."""
     architecture, device = CLASSIC[config.reader], torch_device(settings.device)
     network = pkgutil.resolve_name(f"harness.baselines.{architecture.network}")(config, **config.sizes)
@@ -83,7 +83,7 @@ def read_config(checkpoint: Checkpoint) -> ReaderConfig:
     return config
 
 
-def open_reader(checkpoint: Checkpoint, settings: ScoringSettings) -> SpanReader | PickingReader:
+def open_reader(checkpoint: Checkpoint, settings: ModelSettings) -> SpanReader | PickingReader:
     if settings.dtype in {"int8", "float16"}:
         raise InputError(f"{checkpoint.name} is a classic reader, which runs in float32. Leave out --dtype.")
     config = read_config(checkpoint)

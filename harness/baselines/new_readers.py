@@ -13,7 +13,7 @@ from harness.baselines.vectors import VectorSource
 from harness.baselines.words import lowered_tokens
 from harness.questions import Example
 from harness.scorers.spans import SpanReader
-from harness.settings import ScoringSettings
+from harness.settings import ModelSettings
 from qa_corpus.english.answers import find_answer
 
 MOST_WORDS = 200_000
@@ -24,7 +24,7 @@ def new_reader(
     name: str,
     examples: Sequence[Example],
     source: VectorSource | None,
-    settings: ScoringSettings,
+    settings: ModelSettings,
     as_published: bool = False,
     restarts: int = 1,
 ) -> tuple[SpanReader | PickingReader, ReaderConfig]:

@@ -15,7 +15,7 @@ from harness.questions import Question
 from harness.scorers.endpoint import ServerScorer
 from harness.scorers.protocol import Scorer
 from harness.scorers.readers import TextAnswer
-from harness.settings import ScoringSettings
+from harness.settings import Settings
 from harness.tasks.protocol import UNANSWERED, chosen_option
 from qa_corpus.books.layout import headings_over
 from qa_corpus.books.marked_chapters import chapters_of
@@ -35,7 +35,7 @@ def ask_book(
     model: str,
     scorer: str | None,
     budget: int | None,
-    settings: ScoringSettings,
+    settings: Settings,
     *,
     keep_front_matter: bool = False,
 ) -> dict[str, Any]:
@@ -46,7 +46,9 @@ def ask_book(
         budget = budget or PASSAGE_BUDGET
     elif budget:
         raise InputError(f"{NOVEL_READER} decides how much it reads. Leave out --budget.")
-    retriever = overflow_of(settings, retriever_for(model, settings.retriever)).retriever
+    retriever = overflow_of(
+        settings.context, settings.model, retriever_for(model, settings.context.retriever)
+    ).retriever
     file = read_book(book)
     cleaned, cuts = (
         (file.cleaned, []) if keep_front_matter else authors_text(file.cleaned, file.header.title, file.header.author)

@@ -15,7 +15,7 @@ from harness.questions import Question
 from harness.runs.results import Results
 from harness.scorers.endpoint import ServerScorer
 from harness.scorers.protocol import Fit
-from harness.settings import ScoringSettings
+from harness.settings import EndpointSettings, Settings
 from harness.tasks.protocol import Task
 from qa_corpus.support.errors import InputError
 from qa_corpus.support.formatting import format_price
@@ -38,12 +38,12 @@ class Allowance(NamedTuple):
     """The tokens that its other cells have used of --max-tokens-total."""
 
 
-def check_sharing(task: Task, settings: ScoringSettings) -> None:
-    if settings.questions_per_request == 1:
+def check_sharing(task: Task, settings: Settings) -> None:
+    if settings.endpoint.questions_per_request == 1:
         return
     obstacles = {
-        "--prompt, whose template shows one question": settings.prompt,
-        "--closed-book, where questions have no text to share": settings.closed_book,
+        "--prompt, whose template shows one question": settings.prompt.prompt,
+        "--closed-book, where questions have no text to share": settings.task.closed_book,
         "these statements, since each would give away another's answer": task.holds_pairs
         or any(example.pair_id for example in task.examples),
     }
@@ -56,9 +56,9 @@ def checked_requests(scorer: ServerScorer, contexts: Sequence[list[Question]]) -
     settings, bundled = scorer.settings, list(map(scorer.bundled, contexts))
     if settings.questions_per_request == 1:
         return bundled
-    if settings.overflow != "truncate" and not all(scorer.fits(each) for context in bundled for each in context):
+    if scorer.overflow != "truncate" and not all(scorer.fits(each) for context in bundled for each in context):
         raise InputError(
-            f"A text and its questions are past --max-length {settings.max_length}, and with --questions-per-request "
+            f"A text and its questions are past --max-length {scorer.max_length}, and with --questions-per-request "
             "only --overflow truncate can shorten it. Choose that, raise --max-length, or ask one question a request."
         )
     if contexts and sum(map(len, bundled)) == sum(map(len, contexts)):
@@ -79,7 +79,7 @@ def estimate(scorer: ServerScorer, requests: Sequence[list[Question]], fit: Fit)
             shortened = [scorer.request(*fit(question)) for question in sample]
             tokens += round(len(long) * fmean(request.tokens for request in shortened))
             truncated += (sent := sum(map(scorer.requests_for, long)))
-            if scorer.settings.overflow == "truncate":
+            if scorer.overflow == "truncate":
                 cut = shortened[0].question
                 repeats += (sent - 1) * [min(context_tokens(cut.context), *_sizes(scorer, cut))]
         cacheable += sum(repeats)
@@ -129,7 +129,7 @@ def confirm_cost(runs: Sequence[tuple[ServerScorer, Sequence[list[Question]]]]) 
         return
     cost = price([{"prompt_tokens": tokens}], settings)
     message = (
-        f"This would send {len(sizes):,} requests with {'up to' if settings.max_length else 'about'} {tokens:,} "
+        f"This would send {len(sizes):,} requests with {'up to' if runs[0][0].max_length else 'about'} {tokens:,} "
         f"prompt tokens{f', which cost {format_price(cost)} without a cache' if cost else ''}. {_saving(runs, tokens)}"
         "--limit and --max-length spend less, and --dry-run counts without sending."
     )
@@ -169,7 +169,7 @@ def cost_notes(results: Results) -> list[str]:
     return [note for note, applies in notes.items() if applies]
 
 
-def price(replies: Iterable[Reply], settings: ScoringSettings) -> float:
+def price(replies: Iterable[Reply], settings: EndpointSettings) -> float:
     """In the currency of the user's rates. Cached tokens are among the prompt's, and thought among the completion's."""
     full, written = settings.input_price or 0, settings.output_price or 0
     saved = 0 if settings.cached_input_price is None else settings.cached_input_price - full

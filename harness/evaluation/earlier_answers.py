@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 from harness.evaluation.plan import Plan
 from harness.runs.folder import RESULTS_NAME, Journal, finished_run, is_superseded, journal_files
 from harness.runs.results import Results
-from harness.settings import ScoringSettings
+from harness.settings import Settings
 from qa_corpus.support.errors import InputError
 from qa_corpus.support.formatting import counted
 
@@ -122,8 +122,8 @@ def default_folder(first: Path, plan: Plan, choice: Choice) -> Path:
 
 def _differences(earlier: Results, plan: Plan) -> list[str]:
     # Around a section, the questions are settled only once the model is loaded.
-    identity, names = plan.identity, _SHOWN_AS | ({} if plan.settings.around_section else _OF_QUESTIONS)
+    identity, names = plan.identity, _SHOWN_AS | ({} if plan.settings.context.around_section else _OF_QUESTIONS)
     found = [shown for name, shown in names.items() if getattr(earlier, name) != getattr(identity, name)]
-    old, new = ScoringSettings.from_stored(earlier.settings).affecting_scores(), plan.settings.affecting_scores()
+    old, new = Settings.from_stored(earlier.settings).affecting_scores(), plan.settings.affecting_scores()
     found += [f"--{name.replace('_', '-')}" for name in old | new if old.get(name) != new.get(name)]
     return list(dict.fromkeys(found))

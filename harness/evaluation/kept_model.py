@@ -9,7 +9,7 @@ from harness.evaluation.novel.system import named_system, retriever_for
 from harness.evaluation.overflow import Overflow, overflow_of
 from harness.evaluation.own_systems import is_own, is_users_code, own_function, own_system
 from harness.evaluation.systems import System
-from harness.settings import ScoringSettings
+from harness.settings import Settings
 from harness.tasks.protocol import Task
 from harness.tasks.rows import Rows
 from qa_corpus.checkpoints import Adapter, Checkpoint, find_checkpoint
@@ -21,7 +21,7 @@ class KeptModel:
     """Its runs may differ in their rows, their length and their controls, and share all other settings."""
 
     def __init__(
-        self, model: Any, settings: ScoringSettings, scorer: str | None, revision: str | None, retriever: Any
+        self, model: Any, settings: Settings, scorer: str | None, revision: str | None, retriever: Any
     ) -> None:
         if is_own(model) and revision:
             raise InputError("--revision is for a model on the hub. Leave it out.")
@@ -33,23 +33,23 @@ class KeptModel:
 
     @cached_property
     def overflow(self) -> Overflow:
-        return overflow_of(self.settings, self._retriever)
+        return overflow_of(self.settings.context, self.settings.model, self._retriever)
 
     @property
     def is_provable(self) -> bool:
         """Whether a hash shows that it is the same as before. A server or a user's code can change unseen."""
         has_own_retriever = self._retriever is not None and is_custom(self._retriever)
-        return not (is_users_code(self.model) or has_own_retriever or self.settings.endpoint is not None)
+        return not (is_users_code(self.model) or has_own_retriever or self.settings.endpoint.endpoint is not None)
 
-    def system(self, settings: ScoringSettings, task: Task, rows: Rows) -> System:
+    def system(self, settings: Settings, task: Task, rows: Rows) -> System:
         if is_own(self.model):
             return own_system(self.model, self._scorer, settings, task, rows, self._own_function)
-        if settings.endpoint is not None:
+        if settings.endpoint.endpoint is not None:
             return named_system(self.model, self._scorer, self._revision, settings)
-        return self._with_weights(settings.max_length, task.in_words)
+        return self._with_weights(settings.context.max_length, task.in_words)
 
     def _find(self, max_length: int | None, in_words: bool) -> System:
-        settings = replace(self.settings, max_length=max_length)
+        settings = self.settings.with_flags(max_length=max_length)
         system = named_system(self.model, self._scorer, self._revision, settings, in_words, self._checkpoint)
         return replace(system, load=cache(system.load))
 

@@ -13,7 +13,7 @@ from harness.evaluation.shared_cuts import beginning, windows
 from harness.questions import Question
 from harness.scorers.function import fits_by_characters
 from harness.scorers.protocol import Scorer
-from harness.settings import ScoringSettings
+from harness.settings import ContextSettings, ModelSettings
 from qa_corpus.retrieval.retrievers import Retriever, make_retriever
 from qa_corpus.retrieval.settings import RetrievalSettings
 from qa_corpus.support.errors import InputError
@@ -34,12 +34,10 @@ class Overflow(NamedTuple):
         return self.policy != "retrieve"
 
 
-def overflow_of(settings: ScoringSettings, retriever: Any) -> Overflow:
+def overflow_of(settings: ContextSettings, model: ModelSettings, retriever: Any) -> Overflow:
     if retriever is None or settings.retriever in ("auto", "proximity"):
         return Overflow(settings.overflow)
-    chosen = RetrievalSettings(
-        retriever=retriever, device=settings.device, trust_remote_code=settings.trust_remote_code
-    )
+    chosen = RetrievalSettings(retriever=retriever, device=model.device, trust_remote_code=model.trust_remote_code)
     return Overflow(settings.overflow, make_retriever(chosen))
 
 

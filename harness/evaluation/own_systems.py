@@ -11,7 +11,7 @@ from harness.models.in_memory import InMemory, is_network
 from harness.runs.results import UNKNOWN_WEIGHTS
 from harness.scorers.function import FunctionScorer
 from harness.scorers.predictions_file import PredictionsScorer
-from harness.settings import ScoringSettings
+from harness.settings import Settings
 from harness.tasks import whole_task
 from harness.tasks.protocol import Task
 from harness.tasks.rows import Rows
@@ -60,31 +60,31 @@ def own_function(model: Any) -> Callable[..., Any]:
 def own_system(
     model: Any,
     scorer: str | None,
-    settings: ScoringSettings,
+    settings: Settings,
     task: Task,
     rows: Rows,
     find_function: Callable[[], Callable[..., Any]],
 ) -> System:
-    if settings.endpoint or settings.request:
+    if settings.endpoint.endpoint:
         raise InputError(
             "--endpoint and --request are for a model that a server has, not for your own. Leave them out."
         )
-    if settings.reader:
+    if settings.reader.reader:
         raise InputError("--reader is for reader:novel. Leave it out.")
     if isinstance(model, InMemory):
         return checkpoint_system(model, scorer, settings, task.in_words)
-    if scorer or settings.overflow == "windows":
+    if scorer or settings.context.overflow == "windows":
         raise InputError("A function or a file gives its own answers. Leave out --scorer and --overflow windows.")
     if isinstance(model, str) and model.startswith(_PREDICTIONS):
         return _predictions_system(Path(model.removeprefix(_PREDICTIONS)).expanduser(), settings, task, rows)
-    load = partial(FunctionScorer, find_function(), settings, task.in_words)
+    load = partial(FunctionScorer, find_function(), settings.function, settings.context.max_length, task.in_words)
     return System(name_of(model), "function", None, UNKNOWN_WEIGHTS, load)
 
 
-def _predictions_system(path: Path, settings: ScoringSettings, task: Task, rows: Rows) -> System:
-    if settings.around_section:
+def _predictions_system(path: Path, settings: Settings, task: Task, rows: Rows) -> System:
+    if settings.context.around_section:
         raise InputError("A file's answers were made elsewhere, so it reads no chapters. Leave out --overflow.")
-    whole = task if len(task.examples) == task.n_in_split else whole_task(rows, settings)
+    whole = task if len(task.examples) == task.n_in_split else whole_task(rows, settings.task)
     asked, in_split = [each.question for each in task.examples], {each.question.id for each in whole.examples}
-    scorer = PredictionsScorer(path, asked, in_split, settings.control_names)
+    scorer = PredictionsScorer(path, asked, in_split, settings.task.control_names)
     return System(f"{_PREDICTIONS}{path.name}", "predictions", None, hash_bytes(read_bytes(path)), lambda: scorer)

@@ -17,7 +17,7 @@ from harness.runs.notes import overlap_note
 from harness.runs.results import RunIdentity
 from harness.runs.training_record import training_overlap
 from harness.scorers.protocol import Scorer
-from harness.settings import ScoringSettings
+from harness.settings import Settings
 from harness.tasks import make_task
 from harness.tasks.cast import books_hash, require_books
 from harness.tasks.prompts import Shot, compiled, variables_of
@@ -41,16 +41,16 @@ def scoring_version(task: Task) -> int:
     return max(SCORING_VERSION, task.changed_in)
 
 
-def checked_settings(settings: dict[str, Any], retriever: Any, prompt: str | Path | None) -> ScoringSettings:
+def checked_settings(settings: dict[str, Any], retriever: Any, prompt: str | Path | None) -> Settings:
     if prompt is not None:
         template = read_text(Path(prompt).expanduser(), _MAX_PROMPT_BYTES).replace("\r\n", "\n")
         compiled(template)  # A slip is refused before a model is loaded.
         if "context" not in variables_of(template) and not settings.get("closed_book"):
             raise InputError("--prompt does not show the text. Put {{ context }} in it, or add --closed-book.")
         settings = settings | {"prompt": template}
-    checked = ScoringSettings(**settings, retriever=None if retriever is None else retriever_name(retriever))
+    checked = Settings.from_flags(**settings, retriever=None if retriever is None else retriever_name(retriever))
     checked.refuse_endpoint_flags()
-    if checked.max_tokens_total and Workers(checked.device).count > 1:
+    if checked.endpoint.max_tokens_total and Workers(checked.model.device).count > 1:
         raise InputError("--max-tokens-total counts in one process. Start only one, and raise --concurrency.")
     return checked
 
@@ -61,13 +61,15 @@ class Plan:
     system: System
     rows: Rows
     limit: int | None
-    settings: ScoringSettings
+    settings: Settings
     task: Task
     """With `--overflow around-section`, it has every question that may be asked, until the plan is `narrowed`."""
     shots: list[Shot]
     workers: Workers
     key: str = ""
     left_out: dict[str, int] | None = None
+    excluded_ids: tuple[str, ...] = ()
+    """The questions that are left out."""
 
     @property
     def identity(self) -> RunIdentity:
@@ -82,8 +84,8 @@ class Plan:
             config=self.rows.config,
             split=self.rows.split,
             limit=self.limit,
-            overflow=self.settings.overflow,
-            closed_book=self.settings.closed_book,
+            overflow=self.settings.context.overflow,
+            closed_book=self.settings.task.closed_book,
             n=len(examples),
             n_in_split=self.task.n_in_split,
             questions_hash=questions_hash(examples),
@@ -95,27 +97,33 @@ class Plan:
         return self.model.is_provable
 
     def with_controls(self, names: list[str]) -> "Plan":
-        settings = replace(self.settings, controls=names + self.settings.control_names)
-        task = _task(self.rows, self.limit, settings)
+        settings = self.settings.with_flags(controls=names + self.settings.task.control_names)
+        task = _task(self.rows, self.limit, settings, self.excluded_ids)
         return replace(self, settings=settings, task=task, system=self.model.system(settings, task, self.rows))
 
     def narrowed(self) -> "Plan":
         """To the questions whose chapters fit the shortest length, which only the model's tokenizer can tell."""
-        if not self.settings.around_section:
+        if not self.settings.context.around_section:
             return self
-        shortest = replace(self.settings, max_length=self.settings.shortest_length or self.settings.max_length)
+        shortest = self.settings.with_flags(
+            max_length=self.settings.context.shortest_length or self.settings.context.max_length
+        )
         scorer = replace(self, system=self.model.system(shortest, self.task, self.rows)).scorer()
-        ids = left_out(self.task, scorer, shortest.max_length)._asdict()
-        excluded = [*(self.settings.excluded_ids or ()), *(key for each in ids.values() for key in each)]
-        settings = replace(self.settings, excluded_ids=excluded)
+        ids = left_out(self.task, scorer, shortest.context.max_length)._asdict()
+        excluded = (*self.excluded_ids, *(key for each in ids.values() for key in each))
         counts = (self.left_out or {}) | {reason: len(each) for reason, each in ids.items()}
-        return replace(self, settings=settings, task=make_task(self.rows, self.limit, settings), left_out=counts)
+        return replace(
+            self,
+            excluded_ids=excluded,
+            task=make_task(self.rows, self.limit, self.settings.task, excluded),
+            left_out=counts,
+        )
 
     def scorer(self) -> Scorer:
         scorer = self.system.load()
         if scorer.prompts:
             scorer.prompts.shots = self.shots
-        elif self.settings.prompt or self.settings.system or self.shots:
+        elif self.settings.prompt.prompt or self.settings.prompt.system or self.shots:
             raise InputError(
                 f"The {self.system.scorer} scorer has no prompt. Leave out --prompt, --system and --shots."
             )
@@ -123,32 +131,41 @@ class Plan:
 
     def questions(self, scorer: Scorer) -> tuple[list[Question], dict[str, Spans]]:
         """As they are put to the scorer, and the parts that are left of any context that is already shortened."""
-        if self.settings.around_section:
-            return with_sections(self.task, scorer, self.settings.max_length, self.settings.control_names)
+        if self.settings.context.around_section:
+            return with_sections(self.task, scorer, self.settings.context.max_length, self.settings.task.control_names)
         return self.task.questions(scorer.capabilities), {}
 
 
-def plan_run(model: KeptModel, rows: Rows, limit: int | None, settings: ScoringSettings) -> Plan:
-    flagged = [] if settings.keep_flagged else flagged_ids(rows, settings.where or ())
-    settings = replace(settings, excluded_ids=flagged or None)
-    task = _task(rows, limit, settings)
+def plan_run(model: KeptModel, rows: Rows, limit: int | None, settings: Settings) -> Plan:
+    flagged = () if settings.task.keep_flagged else tuple(flagged_ids(rows, settings.task.where or ()))
+    task = _task(rows, limit, settings, flagged)
     check_sharing(task, settings)
     if "book_text" in question_columns(rows):
         require_books(example.question for example in task.examples)
-    system, workers = model.system(settings, task, rows), Workers(settings.device)
+    system, workers = model.system(settings, task, rows), Workers(settings.model.device)
     if note := overlap_note(training_overlap(system.training, task.examples)):
         logger.warning(note)
-    plan = Plan(model, system, rows, limit, settings, task, draw_shots(task, rows, settings), workers)
+    plan = Plan(
+        model,
+        system,
+        rows,
+        limit,
+        settings,
+        task,
+        draw_shots(task, rows, settings.prompt.shots, settings.task),
+        workers,
+        excluded_ids=flagged,
+    )
     return replace(
         plan, key=workers.gathered(_run_key(plan))[0], left_out={"flagged": len(flagged)} if flagged else None
     )
 
 
-def _task(rows: Rows, limit: int | None, settings: ScoringSettings) -> Task:
-    if not settings.around_section:
-        return make_task(rows, limit, settings)
+def _task(rows: Rows, limit: int | None, settings: Settings, excluded_ids: tuple[str, ...]) -> Task:
+    if not settings.context.around_section:
+        return make_task(rows, limit, settings.task, excluded_ids)
     # With their books, so that a closed-book run leaves out the same questions.
-    task = make_task(rows, None, replace(settings, closed_book=False))
+    task = make_task(rows, None, replace(settings.task, closed_book=False), excluded_ids)
     require_sections(task, rows.place)
     return task
 
@@ -163,7 +180,7 @@ def _run_key(plan: Plan) -> str:
     parts += books_hash(example.question for example in task.examples)
     if retriever := plan.model.overflow.retriever:
         parts.append(retriever.weights_hash or False)
-    if settings.around_section:
+    if settings.context.around_section:
         parts.append([example.evidence + example.decoys or example.section for example in task.examples])
     return hash_value(parts)
 

@@ -10,7 +10,7 @@ from harness.runs.folder import Run, claimed, read_results, read_run, write_run
 from harness.runs.notes import run_notes, unanswered_counts
 from harness.runs.results import Results
 from harness.scorers.replies import scored_reply
-from harness.settings import ScoringSettings
+from harness.settings import Settings, TaskSettings
 from harness.tasks import make_task
 from harness.tasks.controls import stored_scores
 from harness.tasks.predictions import Prediction
@@ -53,18 +53,16 @@ def _task_of(run: Run, data: str | Path | None) -> Task:
         rows = open_rows(location, results.config, results.split)
     except InputError as error:
         raise InputError(f"The questions of {run.folder} are needed to read its replies. {remedy} ({error})") from error
-    task = make_task(rows, results.limit, _settings(results))
+    task = make_task(rows, results.limit, _settings(results), results.excluded_ids)
     task.draws_ties = results.scoring_version >= DRAWN_SINCE
     if (questions_hash(task.examples), rows_hash(task.examples)) != (results.questions_hash, results.rows_hash):
         raise InputError(f"{rows.place} has other questions, options or keys than {run.folder} had. {remedy}")
     return task
 
 
-def _settings(results: Results) -> ScoringSettings:
+def _settings(results: Results) -> TaskSettings:
     """Those that shape a task. The threshold stands, since the replies on which it was tuned are not stored."""
-    names = {"max_length", "closed_book", "controls", "form", "seed", "where", "excluded_ids"}
-    stored = {name: value for name, value in results.settings.items() if name in names}
-    return ScoringSettings(dtype="float32", threshold=results.threshold, **stored)
+    return Settings.from_stored(results.settings | {"threshold": results.threshold}).task
 
 
 def scores_of(run: Run) -> dict[str, Scored]:

@@ -64,7 +64,7 @@ def run_evaluation(
     checked = checked_settings(settings, retriever, prompt)
     require_positive(limit=limit)
     choice = choice_of(resume, overwrite)
-    if dry_run and checked.endpoint is None:
+    if dry_run and checked.endpoint.endpoint is None:
         raise InputError("--dry-run counts what would be sent to an --endpoint. To try a local model, use --limit 5.")
     data, split = located(data, config, split)
     kept = KeptModel(model, checked, scorer, revision, retriever)
@@ -87,7 +87,7 @@ def count_requests(plan: Plan, answered: Container[str] = ()) -> dict[str, Any]:
 
 
 def has_controls(results: Results, plan: Plan) -> bool:
-    return set(plan.settings.control_names) <= set(results.controls)
+    return set(plan.settings.task.control_names) <= set(results.controls)
 
 
 def carry_out(plan: Plan, folder: Path, choice: Choice, allowance: Allowance | None = None) -> tuple[Results, bool]:
@@ -142,22 +142,24 @@ def _named(data: str | Path) -> str:
 def _check_scorer(plan: Plan, scorer: Scorer) -> None:
     if scorer.untrained:
         logger.warning("%s It lacks %s.", UNTRAINED, ", ".join(scorer.untrained[:4]))
-    if plan.settings.form and not (plan.task.holds_pairs or scorer.capabilities.reads_pairs):
+    if plan.settings.task.form and not (plan.task.holds_pairs or scorer.capabilities.reads_pairs):
         raise InputError(f"--form is for the choice and nli scorers, not {plan.system.scorer}. Leave it out.")
 
 
 def _write(plan: Plan, scorer: Scorer, questions: list[Question], journal: Journal) -> Results:
     task, settings, workers, examples = plan.task, plan.settings, plan.workers, plan.task.examples
     predictions, task_fields = task.outcome(journal.scored)
-    any_length = settings.max_length and reads_any_length(scorer, questions, settings.max_length)
-    has_prices = isinstance(scorer, ServerScorer) and settings.has_prices
+    any_length = settings.context.max_length and reads_any_length(scorer, questions, settings.context.max_length)
+    has_prices = isinstance(scorer, ServerScorer) and settings.endpoint.has_prices
     where_set: dict[str, Any] = {
         "shot_ids": [shot.question.id for shot in plan.shots] or None,
-        "cost": price(journal_replies(journal), settings) if has_prices else None,
+        "cost": price(journal_replies(journal), settings.endpoint) if has_prices else None,
         "n_selected": task.n_selected,
         "left_out": plan.left_out,
+        "excluded_ids": list(plan.excluded_ids) or None,
         "build": build_of(plan.rows, examples) or None,
-        "max_length_unused": (any_length and not settings.around_section and not task_fields.get("shortlist")) or None,
+        "max_length_unused": (any_length and not settings.context.around_section and not task_fields.get("shortlist"))
+        or None,
     }
     results = Results(
         **plan.identity.model_dump(),
@@ -170,7 +172,7 @@ def _write(plan: Plan, scorer: Scorer, questions: list[Question], journal: Journ
         metrics=task.metrics(predictions),
         **task_fields,
         truncated=sum(prediction.truncated for prediction in predictions),
-        max_length=scorer.max_length or (settings.max_length if settings.around_section else None),
+        max_length=scorer.max_length or (settings.context.max_length if settings.context.around_section else None),
         untrained_head=bool(scorer.untrained),
         model_written=sum(example.model_written for example in examples),
         chosen_with_answer=sum(example.chosen_with_answer for example in examples),

@@ -48,6 +48,9 @@ class Fitter:
     ) -> None:
         """`questions` are all of the run's, scored or not, so that a resumed run cuts a context in the same place."""
         self._scorer, self._overflow, self.parts = scorer, overflow, parts
+        self.in_windows = overflow.policy == "windows"
+        if self.in_windows and isinstance(scorer, Streaming) and any(each.options for each in questions):
+            raise InputError("A written reply gives no scores to compare windows by. Leave out --overflow windows.")
         contexts = by_context(questions)
         self._contexts = list(map(scorer.bundled, contexts)) if isinstance(scorer, ServerScorer) else contexts
         self._places = {each.id: (at, each) for at, together in enumerate(self._contexts) for each in together}
@@ -109,8 +112,10 @@ def score_questions(
     total, label = done + sum(map(len, contexts)), "Scoring" + f" (worker {workers.index})" * (workers.count > 1)
     with progress_bar(total=total, initial=done, desc=label, unit="question", disable=not workers.is_first) as progress:
         started = time.perf_counter()
+        # A stream has one input for each question, so windows go in groups.
+        stream = scorer.stream if isinstance(scorer, Streaming) and not fitter.in_windows else None
         in_groups = (_score_group(scorer, group) for group in _groups(contexts, fitter))
-        for scored in scorer.stream(contexts, fitter.one_input) if isinstance(scorer, Streaming) else in_groups:
+        for scored in stream(contexts, fitter.one_input) if stream else in_groups:
             journal.add(fitter.noted(scored), time.perf_counter() - started)
             started = time.perf_counter()
             progress.update(len(scored))

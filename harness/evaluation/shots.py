@@ -6,7 +6,7 @@ from harness.evaluation.best_passages import readable, retrieved_spans
 from harness.outputs import Capabilities
 from harness.questions import Example, Question
 from harness.scorers.protocol import Scorer
-from harness.settings import ScoringSettings
+from harness.settings import TaskSettings
 from harness.tasks import whole_task
 from harness.tasks.prompts import Shot
 from harness.tasks.protocol import Task
@@ -16,9 +16,9 @@ from qa_corpus.english.text import plain_words
 from qa_corpus.support.errors import InputError
 
 
-def draw_shots(task: Task, rows: Rows, settings: ScoringSettings) -> list[Shot]:
+def draw_shots(task: Task, rows: Rows, count: int, settings: TaskSettings) -> list[Shot]:
     """The same for every question, so that they are a shared prefix. None is on a work that is being scored."""
-    if not settings.shots:
+    if not count:
         return []
     if "train" not in split_names(rows.data, rows.config):
         raise InputError(f"--shots come from training works, and {rows.data} has no train split. Leave it out.")
@@ -32,13 +32,13 @@ def draw_shots(task: Task, rows: Rows, settings: ScoringSettings) -> list[Shot]:
     usable = [
         each for each in training.examples if each.has_key and not each.flagged and scored.isdisjoint(_marks(each))
     ]
-    if len(usable) < settings.shots:
+    if len(usable) < count:
         raise InputError(
-            f"--shots {settings.shots} needs that many training questions on other works, and {rows.data} has "
+            f"--shots {count} needs that many training questions on other works, and {rows.data} has "
             f"{len(usable)}. A copy of a scored question or text does not count. "
             "Lower it, or score a split whose works are not in train."
         )
-    drawn = sample_over_works(usable, settings.shots, settings.seed, in_turns=True)
+    drawn = sample_over_works(usable, count, settings.seed, in_turns=True)
     return [Shot(_shortened(asked[each.question.id]), _answer(each)) for each in drawn]
 
 

@@ -4,7 +4,7 @@ import gc
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -25,7 +25,7 @@ from harness.runs.folder import Journal, locked, supersede
 from harness.runs.results import Results
 from harness.scorers.endpoint import ServerScorer
 from harness.scorers.stops import tokens_of
-from harness.settings import FOR_ENDPOINTS, FOR_LANGUAGE_MODELS, ScoringSettings
+from harness.settings import FOR_ENDPOINTS, FOR_LANGUAGE_MODELS, Settings
 from harness.tasks import TASKS
 from harness.tasks.rows import Rows, open_rows
 from qa_corpus.support.errors import InputError, first_line, require_positive
@@ -63,7 +63,7 @@ def run_sweep(
     # With the shortest, so that a length that no cell could have is refused at once.
     shared = checked_settings(settings | {"max_length": shortest}, retriever, prompt)
     require_positive(limit=limit)
-    if shared.reader and NOVEL_READER not in models:
+    if shared.reader.reader and NOVEL_READER not in models:
         raise InputError(f"--reader is for {NOVEL_READER}. Leave it out, or add {NOVEL_READER} to the models.")
     if (out := out.expanduser()).exists() and not out.is_dir():
         raise InputError(f"{out} is a file. Give --out a folder.")
@@ -78,7 +78,7 @@ def run_sweep(
             cells.append(sweep.attempt(cell, kept))
         del kept
         gc.collect()  # Before the next model's weights are loaded.
-    totals = {name: sum(cell.get(name, 0) for cell in cells) for name in _TOTALLED[: 2 + shared.has_prices]}
+    totals = {name: sum(cell.get(name, 0) for cell in cells) for name in _TOTALLED[: 2 + shared.endpoint.has_prices]}
     found = {"cells": cells, "failed": sum(cell["status"] == "failed" for cell in cells)}
     return {"dry_run": True} | totals | found if dry_run else found
 
@@ -88,25 +88,23 @@ def cell_name(cell: Cell) -> str:
     return f"{cell['model']} on {cell['config'] or 'the default configuration'}{length}"
 
 
-def _kept(
-    model: str, settings: ScoringSettings, scorer: str | None, revision: str | None, retriever: str | None
-) -> KeptModel:
+def _kept(model: str, settings: Settings, scorer: str | None, revision: str | None, retriever: str | None) -> KeptModel:
     """A flag for one kind of model passes the others by, so that a baseline can stand beside an endpoint."""
     if model != NOVEL_READER:
-        settings = replace(settings, reader=None)
+        settings = settings.with_flags(reader=None)
     else:
-        settings, retriever = replace(settings, retriever=None), None
+        settings, retriever = settings.with_flags(retriever=None), None
     if not is_own(model):
-        settings = replace(settings, batch_size=None)
+        settings = settings.with_flags(batch_size=None)
     if is_own(model) or model in RULES:
         settings, scorer, revision = _without(settings, FOR_LANGUAGE_MODELS), None, None
-    elif model == NOVEL_READER and not settings.reader:
+    elif model == NOVEL_READER and not settings.reader.reader:
         settings, scorer, revision = _without(settings, ("endpoint", *FOR_ENDPOINTS)), None, None
     return KeptModel(model, settings, scorer, revision, retriever)
 
 
-def _without(settings: ScoringSettings, names: Sequence[str]) -> ScoringSettings:
-    return replace(settings, **{name: getattr(ScoringSettings, name) for name in names})
+def _without(settings: Settings, names: Sequence[str]) -> Settings:
+    return settings.with_flags(**dict.fromkeys(names))
 
 
 @dataclass
@@ -128,7 +126,7 @@ class _Sweep:
         for cell in (cell for own in grid.values() for cell in own):
             with suppress(Exception):  # Here and below, the cell reports its own fault when its turn comes.
                 cells[self._folder(cell)] = cell, models[cell["model"]]
-        workers = Workers(next(iter(models.values())).settings.device)
+        workers = Workers(next(iter(models.values())).settings.model.device)
         described = [described_answers(folder) for folder, (_, model) in cells.items() if not model.is_provable]
         if not self.choice and (held := workers.gathered([f"{each}." for each in described if each])[0]):
             raise InputError("\n".join([*held, CHOICES]))
@@ -136,7 +134,7 @@ class _Sweep:
             return
         requests = {}
         for folder, (cell, model) in cells.items():
-            if model.settings.endpoint is not None and not model.settings.max_tokens_total:
+            if model.settings.endpoint.endpoint is not None and not model.settings.endpoint.max_tokens_total:
                 with suppress(Exception):
                     requests[folder] = self._waiting(self._plan(cell, model), folder)
         confirm_cost(list(requests.values()))
@@ -155,7 +153,7 @@ class _Sweep:
         return self.out / _folder_name(cell | {"config": rows.config}, rows.split)
 
     def _plan(self, cell: Cell, model: KeptModel) -> Plan:
-        settings = replace(model.settings, max_length=cell["max_length"])
+        settings = model.settings.with_flags(max_length=cell["max_length"])
         return plan_run(model, self.rows_of(cell["config"]), self.limit, settings)
 
     def _waiting(self, plan: Plan, folder: Path) -> tuple[ServerScorer, list[list[Question]]]:
@@ -171,7 +169,7 @@ class _Sweep:
             outcome = self._foreseen(plan, folder) if self.dry_run else self._scored(plan, folder)
             return cell | {"run_folder": str(folder)} | outcome
         except Exception as error:  # A model or its library may raise anything, and the other cells can still run.
-            if Workers(model.settings.device).count > 1:
+            if Workers(model.settings.model.device).count > 1:
                 raise  # The other processes would wait for this one.
             cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {first_line(error)}"
             logger.warning("%s failed: %s", cell_name(cell), cause)
@@ -192,9 +190,9 @@ class _Sweep:
             return {"status": "skipped"} | _figures(earlier.finished)
         answered = kept_scores(plan, folder, earlier)
         status = {"status": "to resume" if answered else "to score"}
-        if plan.settings.endpoint is None:
+        if plan.settings.endpoint.endpoint is None:
             # Which chapters fit is known only to a loaded model.
-            return status | {"n": None if plan.settings.around_section else len(plan.task.examples)}
+            return status | {"n": None if plan.settings.context.around_section else len(plan.task.examples)}
         plan = plan.narrowed()
         counts = {name: value for name, value in count_requests(plan, answered).items() if name != "prompt"}
         return status | {"n": len(plan.task.examples)} | counts

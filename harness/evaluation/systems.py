@@ -15,7 +15,7 @@ from harness.runs.training_record import Record, record_of
 from harness.scorers import OPTION_PROMPTS, SCORER_NAMES, choose_scorer, make_scorer
 from harness.scorers.endpoint import EndpointScorer
 from harness.scorers.protocol import Scorer
-from harness.settings import ScoringSettings
+from harness.settings import Settings
 from qa_corpus.checkpoints import Checkpoint, find_checkpoint
 from qa_corpus.support.errors import InputError, require_known
 
@@ -38,14 +38,14 @@ def find_system(
     model: str | Path,
     scorer: str | None,
     revision: str | None,
-    settings: ScoringSettings,
+    settings: Settings,
     in_words: bool = False,
     find: FindCheckpoint = find_checkpoint,
 ) -> System:
     name = str(model)
-    if settings.batch_size:
+    if settings.function.batch_size:
         raise InputError("--batch-size is for a function of your own. For a model, use --batch-tokens.")
-    if settings.endpoint is not None:
+    if settings.endpoint.endpoint is not None:
         return _endpoint_system(name, scorer, revision, settings)
     settings.refuse_endpoint_flags()
     if name in TRAINABLE:
@@ -55,41 +55,50 @@ def find_system(
         require_known("model", name, RULES)
         if scorer or revision:
             raise InputError(f"{name} has no scorers and no revisions. Leave out --scorer and --revision.")
-        return System(name, "baseline", None, WEIGHTS_HASHES.get(name, name), lambda: RuleScorer(name, settings.seed))
+        return System(
+            name, "baseline", None, WEIGHTS_HASHES.get(name, name), lambda: RuleScorer(name, settings.model.seed)
+        )
     file, _, function = name.rpartition(":")
     if file and Path(f"{file}.py").is_file() and not Path(name).exists():
         raise InputError(f"Unknown model {name!r}. For your own function, name its file in full: {file}.py:{function}")
     if scorer is not None:
         require_known("scorer", scorer, SCORER_NAMES)
-    checkpoint = find(model, revision, settings.trust_remote_code)
+    checkpoint = find(model, revision, settings.model.trust_remote_code)
     return replace(checkpoint_system(checkpoint, scorer, settings, in_words), name=name)
 
 
-def checkpoint_system(checkpoint: Checkpoint, scorer: str | None, settings: ScoringSettings, in_words: bool) -> System:
+def checkpoint_system(checkpoint: Checkpoint, scorer: str | None, settings: Settings, in_words: bool) -> System:
     name = checkpoint.name
     if family := family_of(checkpoint):
         if scorer:
             raise InputError(f"{name} is a trained baseline, which scores in its own way. Leave out --scorer.")
-        own = partial(pkgutil.resolve_name(family.scorer), checkpoint, settings)
+        own = partial(pkgutil.resolve_name(family.scorer), checkpoint, settings.model)
         return System(name, family.name, checkpoint.commit, checkpoint.weights_hash, own, record_of(checkpoint))
     record = record_of(checkpoint)
     trained_for = (record or {}).get("scorer")
     chosen, reason = (scorer, "you asked for it") if scorer else choose_scorer(checkpoint, in_words, trained_for)
     logger.info("Scoring %s with the %s scorer, because %s.", name, chosen, reason)
-    load = partial(make_scorer, chosen, checkpoint, settings)
+    load = partial(make_scorer, chosen, checkpoint, settings.model, settings.prompt)
     return System(name, chosen, checkpoint.commit, checkpoint.weights_hash, load, record)
 
 
-def _endpoint_system(name: str, scorer: str | None, revision: str | None, settings: ScoringSettings) -> System:
-    base_address(settings.endpoint or "")
+def _endpoint_system(name: str, scorer: str | None, revision: str | None, settings: Settings) -> System:
+    base_address(settings.endpoint.endpoint or "")
     if scorer not in {None, "endpoint", *OPTION_PROMPTS}:
         raise InputError(
             f"With --endpoint, --scorer is one of {', '.join(OPTION_PROMPTS)}. Leave it out for a written reply."
         )
-    if revision or settings.overflow == "windows":
+    if revision or settings.context.overflow == "windows":
         raise InputError("--revision and --overflow windows are for a local model. Leave them out with --endpoint.")
+    groups = settings.endpoint, settings.prompt, settings.context
     if scorer in OPTION_PROMPTS:
         # Named, not imported: it loads transformers, which a chat endpoint does not need.
-        load = partial(pkgutil.resolve_name("harness.scorers.served:ServedScorer"), name, scorer, settings)
+        load = partial(
+            pkgutil.resolve_name("harness.scorers.served:ServedScorer"),
+            name,
+            scorer,
+            *groups,
+            settings.model.trust_remote_code,
+        )
         return System(name, scorer, None, UNKNOWN_WEIGHTS, load)
-    return System(name, "endpoint", None, UNKNOWN_WEIGHTS, partial(EndpointScorer, name, settings))
+    return System(name, "endpoint", None, UNKNOWN_WEIGHTS, partial(EndpointScorer, name, *groups))

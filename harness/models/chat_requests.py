@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from harness.models.chat_responses import ServerError, text_of
-from harness.settings import ScoringSettings
+from harness.settings import EndpointSettings
 from qa_corpus.support.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -56,7 +56,7 @@ def prompt_text(messages: Sequence[Mapping[str, Any]]) -> str:
 class RequestFields:
     """Makes each request's body. Threads share it, so a refused field is put right once."""
 
-    def __init__(self, model: str, settings: ScoringSettings) -> None:
+    def __init__(self, model: str, settings: EndpointSettings) -> None:
         self._request = dict(settings.request or {})
         for name, (harmless, remedy) in _RESERVED.items():
             if self._request.get(name) not in (None, harmless):

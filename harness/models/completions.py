@@ -15,7 +15,7 @@ from harness.models.chat_responses import ServerError, raise_reported, token_cou
 from harness.models.endpoint import Connection
 from harness.models.requests import Request, Tokens
 from harness.outputs import Reply
-from harness.settings import ScoringSettings
+from harness.settings import EndpointSettings
 from qa_corpus.support.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ _ROUNDING = 0.25
 
 
 class CompletionsClient(Connection):
-    def __init__(self, model: str, tokenizer: Any, settings: ScoringSettings) -> None:
+    def __init__(self, model: str, tokenizer: Any, settings: EndpointSettings) -> None:
         if reserved := [name for name in _RESERVED if name in (settings.request or {})]:
             raise InputError(f'--request cannot set "{reserved[0]}" when the server gives scores. Leave it out.')
         super().__init__(settings)

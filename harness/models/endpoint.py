@@ -15,7 +15,7 @@ from harness.models.chat_requests import RequestFields, prompt_text
 from harness.models.chat_responses import ServerError, read_reply
 from harness.models.server_truncation import TruncationCheck
 from harness.outputs import Reply
-from harness.settings import ScoringSettings
+from harness.settings import EndpointSettings
 from qa_corpus.support.api_keys import KEY_ADVICE, key_for, keys_in, openai_client, redact_keys
 from qa_corpus.support.errors import InputError
 
@@ -40,7 +40,7 @@ def base_address(endpoint: str) -> str:
 
 
 class Connection:
-    def __init__(self, settings: ScoringSettings) -> None:
+    def __init__(self, settings: EndpointSettings) -> None:
         self.base = base_address(settings.endpoint or "")
         self._timeout, key = settings.timeout, key_for(self.base, settings.api_key_env)
         self._keys = [key, *keys_in(settings.request)]
@@ -115,7 +115,7 @@ def _parsed(content: bytes) -> Any:
 class Client(Connection):
     """For chat completions."""
 
-    def __init__(self, model: str, settings: ScoringSettings) -> None:
+    def __init__(self, model: str, settings: EndpointSettings) -> None:
         self._fields, self._truncation = RequestFields(model, settings), TruncationCheck()
         super().__init__(settings)
         self._url, self._settings = f"{self.base}/chat/completions", settings

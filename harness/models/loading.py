@@ -21,7 +21,7 @@ from harness.models.cpu_advice import advise_on
 from harness.models.cpu_kernels import tune_for_cpu
 from harness.models.in_memory import InMemory
 from harness.models.placement import is_spread, placement_options, ways_to_fit
-from harness.settings import ScoringSettings
+from harness.settings import ModelSettings
 from qa_corpus.checkpoints import Adapter, Checkpoint, TooLargeError
 from qa_corpus.english.text import count_words
 from qa_corpus.support.errors import InputError, is_out_of_memory
@@ -91,7 +91,7 @@ def causal_class(config: Any, checkpoint: Checkpoint | None = None) -> Any:
     return AutoModelForCausalLM
 
 
-def load_model(auto_class: Any, checkpoint: Checkpoint, settings: ScoringSettings, **options: Any) -> LoadedModel:
+def load_model(auto_class: Any, checkpoint: Checkpoint, settings: ModelSettings, **options: Any) -> LoadedModel:
     if isinstance(checkpoint, InMemory):
         network, tokenizer = checkpoint.as_loaded_by(auto_class), checkpoint.tokenizer
         tokenizer.padding_side, batch_tokens = "right", settings.batch_tokens or default_batch_tokens(network.device)
@@ -105,19 +105,19 @@ def load_model(auto_class: Any, checkpoint: Checkpoint, settings: ScoringSetting
     return model
 
 
-def tune(network: Any, settings: ScoringSettings, quantised: bool = False) -> None:
+def tune(network: Any, settings: ModelSettings, quantised: bool = False) -> None:
     # Our layers would read packed weights as plain ones, and miss those that accelerate fetches from the disk.
     if quantised or _quantisation(network.config) or is_spread(network):
         if settings.dtype == "int8":
             raise InputError("--dtype int8 is not for a model that is quantised, or spread over devices. Leave it out.")
     elif network.device.type == "cpu":
         tune_for_cpu(network, settings.dtype == "int8")
-        advise_on(settings.dtype)
+        advise_on(settings.number_type)
     elif settings.dtype == "int8":
         raise InputError("--dtype int8 is for CPUs. Add --device cpu, or use --dtype bfloat16.")
 
 
-def load_trainable(auto_class: Any, checkpoint: Checkpoint, settings: ScoringSettings, **options: Any) -> LoadedModel:
+def load_trainable(auto_class: Any, checkpoint: Checkpoint, settings: ModelSettings, **options: Any) -> LoadedModel:
     options |= placement_options(settings)
     tokenizer, quantisation = load_tokenizer(checkpoint), _quantisation(checkpoint.config())
     dtype = getattr(torch, settings.float_type)

@@ -10,14 +10,14 @@ from typing import Any
 
 import torch
 
-from harness.settings import ScoringSettings
+from harness.settings import ModelSettings
 from qa_corpus.checkpoints import torch_device
 from qa_corpus.support.errors import InputError, require_known
 
 _DEVICE_MAPS = ("auto", "balanced", "sequential")
 
 
-def placement_options(settings: ScoringSettings) -> dict[str, Any]:
+def placement_options(settings: ModelSettings) -> dict[str, Any]:
     """For `from_pretrained`. A model is never moved afterwards, which a quantised or spread one does not allow."""
     device = torch_device(settings.device)
     if settings.device_map is None:
@@ -41,7 +41,7 @@ def is_spread(network: Any) -> bool:
     return any(hasattr(layer, "_hf_hook") for layer in network.modules())
 
 
-def ways_to_fit(settings: ScoringSettings, quantised: bool) -> str:
+def ways_to_fit(settings: ModelSettings, quantised: bool) -> str:
     """The flags that help when a model's weights do not fit in memory."""
     device, ways = torch_device(settings.device), []
     if settings.device_map is None:

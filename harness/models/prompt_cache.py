@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from harness.models.token_estimates import context_tokens
 from harness.outputs import Reply
-from harness.settings import ScoringSettings
+from harness.settings import EndpointSettings
 from qa_corpus.support.storage import hash_value
 
 logger = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ def lacks_cache(endpoint: str) -> bool:
 class PromptCache:
     """Marks the contexts that requests share, and warns once if the server does not take them from its cache."""
 
-    def __init__(self, model: str, settings: ScoringSettings) -> None:
+    def __init__(self, model: str, settings: EndpointSettings) -> None:
         self._mark = cache_mark(model, settings.endpoint or "")
         self.is_marked = self._mark is not None
         # Providers cache no short text, which is worth a warning only to a user who counts on the cached price.

@@ -9,7 +9,7 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from harness.runs.results import ModelSource, Results
-from harness.settings import ScoringSettings
+from harness.settings import Settings
 from qa_corpus.support.formatting import format_difference, format_interval
 
 HUB_ID = r"^\w[\w.-]{0,95}/[\w.-]{1,96}$"
@@ -56,13 +56,13 @@ def withheld_settings(results: Results) -> list[str]:
     return [name for name, value in settings_of(results).affecting_scores().items() if not _is_plain(value)]
 
 
-def settings_of(results: Results) -> ScoringSettings:
-    return ScoringSettings.from_stored(results.settings)
+def settings_of(results: Results) -> Settings:
+    return Settings.from_stored(results.settings)
 
 
 def how_scored(scorer: str, source: ModelSource, settings: dict[str, Any]) -> list[str]:
     """What tells two runs of one model apart."""
-    defaults = ScoringSettings(dtype="float32").affecting_scores()
+    defaults = Settings.from_flags(dtype="float32").affecting_scores()
     changed = {name: value for name, value in settings.items() if value != defaults.get(name)}
     origin = [f"commit {source.revision[:7]}"] if source.revision else ["local"] * source.is_local
     return [scorer, *origin, *named_settings(changed)]

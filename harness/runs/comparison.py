@@ -60,12 +60,7 @@ def _shared_predictions(first: Run, second: Run, intersection: bool) -> tuple[li
     if not ours:
         raise InputError(f"{first.folder} and {second.folder} share no question. Run both on one dataset and split.")
     # One run may have asked the flagged questions that the other left out, as all runs of earlier releases did.
-    flagged = {
-        key
-        for run in (first, second)
-        if run.results.is_whole_split
-        for key in run.results.settings.get("excluded_ids") or ()
-    }
+    flagged = {key for run in (first, second) if run.results.is_whole_split for key in run.results.excluded_ids}
     if not intersection and ({each.id for each in first.predictions} ^ theirs.keys()) - flagged:
         raise InputError(
             f"The runs are on different questions: {first.folder} has {len(first.predictions):,}, {second.folder} has "

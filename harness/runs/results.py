@@ -83,6 +83,8 @@ class Results(RunIdentity, extra="allow"):
     """The questions that remain after `--where` and `left_out`, before any limit."""
     left_out: dict[str, int] = {}
     """For each reason: flagged by the errata, or not placed or too long for `--overflow around-section`."""
+    excluded_ids: list[str] = []
+    """The questions that are left out, so that the run's rows can be found again."""
     build: dict[str, bool | int | str] = {}
     """The dataset's edition, and the other settings of its build that changed the rows."""
     max_length_unused: bool = False
@@ -99,6 +101,15 @@ class Results(RunIdentity, extra="allow"):
     versions: dict[str, str]
     notes: list[str]
     predictions_hash: str
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_earlier_release(cls, stored: Any) -> Any:
+        """Earlier releases kept `excluded_ids` among the settings."""
+        settings = stored.get("settings") if isinstance(stored, dict) else None
+        if isinstance(settings, dict) and settings.get("excluded_ids"):
+            return {"excluded_ids": settings["excluded_ids"]} | stored
+        return stored
 
     @model_validator(mode="after")
     def _has_headline(self) -> Self:

@@ -4,7 +4,7 @@ import pkgutil
 from typing import Any
 
 from harness.scorers.protocol import Scorer
-from harness.settings import ScoringSettings
+from harness.settings import ModelSettings, PromptSettings
 from qa_corpus.checkpoints import Checkpoint, has_head
 from qa_corpus.support.errors import InputError, require_known
 
@@ -24,9 +24,11 @@ SCORER_NAMES = tuple(_SCORERS)
 OPTION_PROMPTS = ("letters", "likelihood", "likelihood-norm")
 
 
-def make_scorer(name: str, checkpoint: Checkpoint, settings: ScoringSettings) -> Scorer:
+def make_scorer(
+    name: str, checkpoint: Checkpoint, settings: ModelSettings, prompt: PromptSettings | None = None
+) -> Scorer:
     require_known("scorer", name, _SCORERS)
-    return pkgutil.resolve_name(f"{__name__}.{_SCORERS[name]}")(checkpoint, settings)
+    return pkgutil.resolve_name(f"{__name__}.{_SCORERS[name]}")(checkpoint, settings, prompt or PromptSettings())
 
 
 def choose_scorer(checkpoint: Checkpoint, in_words: bool = False, trained_for: str | None = None) -> tuple[str, str]:

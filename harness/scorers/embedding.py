@@ -6,7 +6,7 @@ from harness.models.loading import PlainText, input_limit, tune
 from harness.outputs import Capabilities
 from harness.questions import Question
 from harness.scorers.protocol import Scorer
-from harness.settings import ScoringSettings
+from harness.settings import ModelSettings, PromptSettings
 from qa_corpus.checkpoints import Checkpoint
 from qa_corpus.english.text import sentences, word_spans
 from qa_corpus.retrieval.dense import unit_length
@@ -16,7 +16,7 @@ from qa_corpus.retrieval.sentence_encoder import SentenceEncoder
 class EmbeddingScorer(Scorer):
     capabilities = Capabilities(logit_scale=20)  # Cosines differ little.
 
-    def __init__(self, checkpoint: Checkpoint, settings: ScoringSettings) -> None:
+    def __init__(self, checkpoint: Checkpoint, settings: ModelSettings, prompt: PromptSettings) -> None:
         self._encoder = SentenceEncoder(checkpoint, settings.device, settings.float_type)
         model = self._encoder.model
         tune(model.transformers_model, settings)

@@ -15,7 +15,7 @@ from harness.scorers.numbered_answers import answers_schema
 from harness.scorers.protocol import CHARACTERS_PER_TOKEN, Fit, Scorer
 from harness.scorers.replies import scored_reply
 from harness.scorers.stops import Budget, FirstReplies
-from harness.settings import ScoringSettings
+from harness.settings import ContextSettings, EndpointSettings, PromptSettings, TaskSettings
 from harness.tasks.controls import control_id
 from harness.tasks.prompts import Numbered, Prompts, Style, Turn, numbered
 from qa_corpus.support.errors import InputError
@@ -38,9 +38,12 @@ class ServerScorer(Scorer):
     pays_to_cache = False
     """Whether the server charges for writing a shared context to its cache."""
 
-    def __init__(self, client: Connection, settings: ScoringSettings) -> None:
-        self._client, self.settings, self.max_length = client, settings, settings.max_length
-        self.prompts = Prompts.of(settings)
+    def __init__(
+        self, client: Connection, settings: EndpointSettings, prompt: PromptSettings, context: ContextSettings
+    ) -> None:
+        self._client, self.settings = client, settings
+        self.max_length, self.overflow = context.max_length, context.overflow
+        self.prompts = Prompts.of(prompt)
         self.resume([], tried_before=False)
 
     def resume(self, earlier: Sequence[Reply], *, tried_before: bool, spent: int = 0) -> None:
@@ -58,7 +61,7 @@ class ServerScorer(Scorer):
     def bundled(self, questions: Sequence[Question], size: int | None = None) -> list[Question]:
         """A context's questions, as one for each request. A control would give away the question that it repeats."""
         by_control: dict[str, list[Question]] = defaultdict(list)
-        endings = [control_id(Question("", "", "", ()), name) for name in self.settings.control_names]
+        endings = [control_id(Question("", "", "", ()), name) for name in TaskSettings(controls=True).control_names]
         for question in questions:
             by_control[next(filter(question.id.endswith, endings), "")].append(question)
         size = size or self.settings.questions_per_request
@@ -132,7 +135,7 @@ class ServerScorer(Scorer):
                 if running:
                     return
                 raise self._budget.error(request.tokens)
-            has_own_passages = request.truncated and self.settings.overflow == "retrieve"
+            has_own_passages = request.truncated and self.overflow == "retrieve"
             shares_context = bool(queue.cached or followers) and not has_own_passages
             (queue.cached or queue.unopened).popleft()
             # Shortened, each has a context of its own, and has nothing to wait for.
@@ -154,8 +157,10 @@ class EndpointScorer(ServerScorer):
     capabilities = Capabilities(answers_in_words=True, prompted=True, gives_confidence=False, logit_scale=100)
     _client: Client
 
-    def __init__(self, model: str, settings: ScoringSettings) -> None:
-        super().__init__(Client(model, settings), settings)
+    def __init__(
+        self, model: str, settings: EndpointSettings, prompt: PromptSettings, context: ContextSettings
+    ) -> None:
+        super().__init__(Client(model, settings), settings, prompt, context)
         self._cache = PromptCache(model, settings)
         self.pays_to_cache = self._cache.is_marked
         self._schemas: dict[str, dict[str, Any]] = {}

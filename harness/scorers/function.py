@@ -8,7 +8,7 @@ from harness.outputs import Capabilities, Scored
 from harness.questions import Question
 from harness.scorers.answers import scored_answer
 from harness.scorers.protocol import CHARACTERS_PER_TOKEN, Fit, Scorer
-from harness.settings import ScoringSettings
+from harness.settings import FunctionSettings
 from qa_corpus.support.errors import InputError
 from qa_corpus.support.user_code import call_user_code, location_of, name_of
 
@@ -21,8 +21,10 @@ def fits_by_characters(question: Question, max_length: int | None) -> bool:
 
 
 class FunctionScorer(Scorer):
-    def __init__(self, function: Callable[[Any], Any], settings: ScoringSettings, in_words: bool) -> None:
-        self._function, self._batch_size, self.max_length = function, settings.batch_size, settings.max_length
+    def __init__(
+        self, function: Callable[[Any], Any], settings: FunctionSettings, max_length: int | None, in_words: bool
+    ) -> None:
+        self._function, self._batch_size, self.max_length = function, settings.batch_size, max_length
         # An entailment pair comes as a yes-or-no question, so a function that chooses among options can take it.
         self.capabilities = Capabilities(
             answers_in_words=True, reads_every_option=True, prompted=not in_words, gives_confidence=not in_words

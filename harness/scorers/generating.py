@@ -15,7 +15,7 @@ from harness.scorers.protocol import Fit
 from harness.scorers.readers import TextAnswer
 from harness.scorers.replies import scored_reply
 from harness.scorers.written_answers import has_answer, written_answer
-from harness.settings import ScoringSettings
+from harness.settings import ModelSettings, PromptSettings
 from harness.tasks.prompts import Style
 from qa_corpus.checkpoints import Checkpoint
 from qa_corpus.support.errors import InputError, first_line, is_out_of_memory
@@ -31,10 +31,10 @@ _GROUP_QUESTIONS = 32
 class GeneratingScorer(LikelihoodScorer):
     capabilities = Capabilities(answers_in_words=True, prompted=True, logit_scale=100)
 
-    def __init__(self, checkpoint: Checkpoint, settings: ScoringSettings) -> None:
-        super().__init__(checkpoint, settings)
+    def __init__(self, checkpoint: Checkpoint, settings: ModelSettings, prompt: PromptSettings) -> None:
+        super().__init__(checkpoint, settings, prompt)
         model = self.language_model.model
-        self._writer, self._asked_tokens = Writer(self.language_model), settings.max_new_tokens
+        self._writer, self._asked_tokens = Writer(self.language_model), prompt.max_new_tokens
         self._name = Path(checkpoint.name).name
         self.style = Style.FEW_WORDS if self._writer.continues_prompt else Style.OPTION_TEXT
         self._window = max(input_limit(model.network, model.tokenizer, None) or 0, self.max_length or 0) or math.inf
@@ -43,18 +43,12 @@ class GeneratingScorer(LikelihoodScorer):
         usual = _CHAT_REPLY_TOKENS if self.language_model.chat else _ONE_LINE_TOKENS
         self.reply_tokens = self._asked_tokens or int(min(usual, self._window * _MOST_OF_WINDOW))
         self._words_tokens = self._asked_tokens or _FEW_WORDS_TOKENS
-        # A stream keeps each reply, but has one input for a question. Windows therefore go through `score`.
-        self._in_windows = settings.overflow == "windows"
-        if not self._in_windows:
-            self.stream = self._stream
 
     def answers(self, question: Question) -> Sequence[str]:
         # The prompt for a few words is made as for scoring an option, so one stands in.
         return ["yes"]
 
     def fits(self, question: Question) -> bool:
-        if question.options and self._in_windows:
-            raise InputError("A written reply gives no scores to compare windows by. Leave out --overflow windows.")
         model = self.language_model.model
         if model.has_too_many_words(question.context):
             return False
@@ -73,7 +67,7 @@ class GeneratingScorer(LikelihoodScorer):
                 raise InputError(f"The reply, {row.reply['text'][-200:]!r}, chooses no option. Try --scorer letters.")
         return [row.scores if row.reply else TextAnswer(row.text, row.scores[0]) for row in rows]
 
-    def _stream(self, contexts: Sequence[list[Question]], fit: Fit) -> Iterator[dict[str, Scored]]:
+    def stream(self, contexts: Sequence[list[Question]], fit: Fit) -> Iterator[dict[str, Scored]]:
         group: list[tuple[Question, bool]] = []
         for questions in contexts:
             group += map(fit, questions)

@@ -16,7 +16,7 @@ from harness.outputs import Capabilities
 from harness.questions import Question
 from harness.scorers import entailment_index
 from harness.scorers.protocol import Scorer
-from harness.settings import ScoringSettings
+from harness.settings import ModelSettings, PromptSettings
 from qa_corpus.checkpoints import Checkpoint, has_head
 from qa_corpus.statements import statements
 from qa_corpus.support.errors import InputError
@@ -97,21 +97,21 @@ def _padding_id(config: Any) -> int | None:
     return padding if agrees and padding is not None and 0 <= padding < getattr(text, "vocab_size", math.inf) else None
 
 
-def choice_scorer(checkpoint: Checkpoint, settings: ScoringSettings) -> PairScorer:
+def choice_scorer(checkpoint: Checkpoint, settings: ModelSettings, prompt: PromptSettings) -> PairScorer:
     config = checkpoint.config()
     if has_head(config, "ForSequenceClassification") and config.num_labels == 1:
         # A reranker is trained with the query first.
-        return PairScorer(_load(AutoClassifier, checkpoint, settings), _only_logit, settings.form, context_first=False)
+        return PairScorer(_load(AutoClassifier, checkpoint, settings), _only_logit, prompt.form, context_first=False)
     if type(config) not in MODEL_FOR_MULTIPLE_CHOICE_MAPPING and not has_head(config, "ForMultipleChoice"):
         raise InputError(
             f"{checkpoint.name} is a {config.model_type} model, which has no multiple-choice head. "
             "Choose another --scorer, or a text model."
         )
     model = _load(AutoModelForMultipleChoice, checkpoint, settings, ignore_mismatched_sizes=True)
-    return PairScorer(model, choice_logit, settings.form)
+    return PairScorer(model, choice_logit, prompt.form)
 
 
-def nli_scorer(checkpoint: Checkpoint, settings: ScoringSettings) -> PairScorer:
+def nli_scorer(checkpoint: Checkpoint, settings: ModelSettings, prompt: PromptSettings) -> PairScorer:
     index = entailment_index(checkpoint.config())
     if index is None:
         raise InputError(f"{checkpoint.name} has no label named entailment, so it cannot use --scorer nli.")
@@ -121,10 +121,10 @@ def nli_scorer(checkpoint: Checkpoint, settings: ScoringSettings) -> PairScorer:
         others = [column for column in range(logits.shape[1]) if column != index]
         return logits[:, index] - (logits[:, others].logsumexp(-1) if others else 0)
 
-    return PairScorer(_load(AutoClassifier, checkpoint, settings), entailment_log_odds, settings.form)
+    return PairScorer(_load(AutoClassifier, checkpoint, settings), entailment_log_odds, prompt.form)
 
 
-def _load(auto_class: Any, checkpoint: Checkpoint, settings: ScoringSettings, **options: Any) -> LoadedModel:
+def _load(auto_class: Any, checkpoint: Checkpoint, settings: ModelSettings, **options: Any) -> LoadedModel:
     model = load_model(auto_class, checkpoint, settings, **options)
     if not isinstance(checkpoint, InMemory):
         finish_first_token_only(model.network)

@@ -12,7 +12,7 @@ from harness.outputs import Capabilities
 from harness.questions import Question
 from harness.scorers import is_causal
 from harness.scorers.protocol import Scorer
-from harness.settings import ScoringSettings
+from harness.settings import ModelSettings, PromptSettings
 from harness.tasks.prompts import Prompts, Style, Turn, letters_of
 from qa_corpus.checkpoints import Checkpoint
 from qa_corpus.support.errors import InputError
@@ -23,9 +23,9 @@ class LikelihoodScorer(Scorer):
     style = Style.OPTION_TEXT
     prompts: Prompts
 
-    def __init__(self, checkpoint: Checkpoint, settings: ScoringSettings) -> None:
-        self.prompts = Prompts.of(settings)
-        self.language_model = _load(checkpoint, settings)
+    def __init__(self, checkpoint: Checkpoint, settings: ModelSettings, prompt: PromptSettings) -> None:
+        self.prompts = Prompts.of(prompt)
+        self.language_model = _load(checkpoint, settings, prompt.chat_template)
         model = self.language_model.model
         self.max_length, self.untrained = model.max_length, model.untrained
         self._plain = PlainText(model.tokenizer)
@@ -67,10 +67,10 @@ class NormalisedLikelihoodScorer(LikelihoodScorer):
         ]
 
 
-def _load(checkpoint: Checkpoint, settings: ScoringSettings) -> CausalModel | Seq2SeqModel:
+def _load(checkpoint: Checkpoint, settings: ModelSettings, chat_template: bool) -> CausalModel | Seq2SeqModel:
     config = checkpoint.config()
     if config.is_encoder_decoder:
-        return Seq2SeqModel(load_model(AutoModelForSeq2SeqLM, checkpoint, settings), settings.chat_template)
+        return Seq2SeqModel(load_model(AutoModelForSeq2SeqLM, checkpoint, settings), chat_template)
     if is_causal(config):
-        return CausalModel(load_model(causal_class(config, checkpoint), checkpoint, settings), settings.chat_template)
+        return CausalModel(load_model(causal_class(config, checkpoint), checkpoint, settings), chat_template)
     raise InputError(f"{checkpoint.name} does not generate text, so it cannot be prompted. Leave out --scorer.")

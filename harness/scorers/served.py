@@ -9,7 +9,7 @@ from harness.models.loading import PlainText, declared_positions, load_tokenizer
 from harness.outputs import Capabilities, Reply, Scored
 from harness.questions import Question
 from harness.scorers.endpoint import Request, ServerScorer
-from harness.settings import ScoringSettings
+from harness.settings import ContextSettings, EndpointSettings, PromptSettings
 from harness.tasks.prompts import Style, letters_of
 from qa_corpus.checkpoints import Checkpoint
 from qa_corpus.support.errors import InputError
@@ -23,13 +23,21 @@ class ServedScorer(ServerScorer):
     capabilities = Capabilities(prompted=True)
     _client: CompletionsClient
 
-    def __init__(self, model: str, scorer: str, settings: ScoringSettings) -> None:
-        if given := [name for name in _FOR_REPLIES if getattr(settings, name) != getattr(ScoringSettings, name)]:
+    def __init__(
+        self,
+        model: str,
+        scorer: str,
+        settings: EndpointSettings,
+        prompt: PromptSettings,
+        context: ContextSettings,
+        trust_remote_code: bool = False,
+    ) -> None:
+        if given := [name for name in _FOR_REPLIES if getattr(settings, name) != getattr(EndpointSettings, name)]:
             raise InputError(
                 f"--{given[0].replace('_', '-')} is for written replies. Leave out it or --scorer {scorer}."
             )
         folder = Path(model).expanduser()
-        checkpoint = Checkpoint(str(folder) if folder.is_dir() else model, None, "", settings.trust_remote_code)
+        checkpoint = Checkpoint(str(folder) if folder.is_dir() else model, None, "", trust_remote_code)
         try:
             config, tokenizer = checkpoint.config(), load_tokenizer(checkpoint)
         except InputError as error:
@@ -39,12 +47,12 @@ class ServedScorer(ServerScorer):
             ) from error
         if config.is_encoder_decoder:
             raise InputError(f"{model} is an encoder-decoder, which a server cannot score. Leave out --endpoint.")
-        super().__init__(CompletionsClient(model, tokenizer, settings), settings)
-        self._inputs, self._plain = CausalInputs(tokenizer, settings.chat_template), PlainText(tokenizer)
+        super().__init__(CompletionsClient(model, tokenizer, settings), settings, prompt, context)
+        self._inputs, self._plain = CausalInputs(tokenizer, prompt.chat_template), PlainText(tokenizer)
         self._style = Style.LETTER if scorer == "letters" else Style.OPTION_TEXT
         self.tokenizer, self._per_character = tokenizer, scorer == "likelihood-norm"
         positions = declared_positions(config)
-        self.max_length = settings.max_length or (positions - _SPARE_POSITIONS if positions else None)
+        self.max_length = context.max_length or (positions - _SPARE_POSITIONS if positions else None)
 
     def fits(self, question: Question) -> bool:
         encoded = self.request(question).encoded

@@ -13,7 +13,7 @@ from harness.outputs import Capabilities
 from harness.questions import Question
 from harness.scorers.protocol import Scorer
 from harness.scorers.readers import TextAnswer, require_no_options
-from harness.settings import ScoringSettings
+from harness.settings import ModelSettings, PromptSettings
 from qa_corpus.checkpoints import Checkpoint, has_head
 from qa_corpus.english.text import Span
 from qa_corpus.support.errors import InputError
@@ -145,6 +145,6 @@ def token_reader(model: LoadedModel) -> SpanReader:
     return SpanReader(model, TokenEncoder(model.tokenizer, model.max_length))
 
 
-def span_scorer(checkpoint: Checkpoint, settings: ScoringSettings) -> SpanReader:
+def span_scorer(checkpoint: Checkpoint, settings: ModelSettings, prompt: PromptSettings) -> SpanReader:
     require_span_model(checkpoint)
     return token_reader(load_model(AutoModelForQuestionAnswering, checkpoint, settings))

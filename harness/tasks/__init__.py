@@ -1,8 +1,9 @@
 """Tasks: what is scored, and how it is measured. A dataset's columns say which task it is."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-from harness.settings import ScoringSettings
+from harness.settings import TaskSettings
 from harness.tasks.choice import ChoiceTask
 from harness.tasks.entailment import EntailmentTask
 from harness.tasks.protocol import Task
@@ -19,13 +20,13 @@ def task_class(rows: Rows) -> type[Task]:
     return next(task for task in TASKS.values() if task.required_columns <= columns)
 
 
-def make_task(rows: Rows, limit: int | None, settings: ScoringSettings) -> Task:
+def make_task(rows: Rows, limit: int | None, settings: TaskSettings, excluded_ids: Sequence[str] = ()) -> Task:
     kind = task_class(rows)
-    if settings.where or settings.excluded_ids:
+    if settings.where or excluded_ids:
         given = kind(
             rows, 1, replace(settings, controls=False)
         ).n_in_split  # It checks every row, under its own number.
-        task = kind(selected_rows(rows, settings.where or (), settings.excluded_ids or ()), limit, settings)
+        task = kind(selected_rows(rows, settings.where or (), excluded_ids), limit, settings)
     else:
         task = kind(rows, limit, settings)
         given = task.n_in_split
@@ -34,6 +35,6 @@ def make_task(rows: Rows, limit: int | None, settings: ScoringSettings) -> Task:
     return task
 
 
-def whole_task(rows: Rows, settings: ScoringSettings) -> Task:
+def whole_task(rows: Rows, settings: TaskSettings) -> Task:
     """With every question of the split, and no controls."""
     return task_class(rows)(rows, None, replace(settings, controls=False))

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from harness.outputs import Capabilities, Scored
 from harness.questions import Question
-from harness.settings import ScoringSettings
+from harness.settings import TaskSettings
 from harness.tasks.breakdown import breakdown, kinds_of
 from harness.tasks.claim_pairs import pair_metrics
 from harness.tasks.controls import control_predictions, control_questions, control_results
@@ -21,7 +21,7 @@ class ChoiceTask(Task):
     name = "choice"
     required_columns: ClassVar = set()
 
-    def __init__(self, rows: Rows, limit: int | None, settings: ScoringSettings) -> None:
+    def __init__(self, rows: Rows, limit: int | None, settings: TaskSettings) -> None:
         if settings.threshold is not None:
             raise InputError(f"--threshold is for entailment pairs, and {rows.config} has none. Leave it out.")
         available = choice_examples(rows)

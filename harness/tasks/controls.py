@@ -6,7 +6,7 @@ from typing import Any
 
 from harness.outputs import Scored
 from harness.questions import Question
-from harness.settings import ScoringSettings
+from harness.settings import TaskSettings
 from harness.tasks.breakdown import mean_metric
 from harness.tasks.option_references import depends_on_order
 from harness.tasks.predictions import Prediction, reply_fields
@@ -21,7 +21,7 @@ def controls_of(question: Question, names: Sequence[str]) -> list[str]:
     return [name for name in names if name != "reordered" or not depends_on_order(question.options)]
 
 
-def control_questions(question: Question, settings: ScoringSettings) -> list[Question]:
+def control_questions(question: Question, settings: TaskSettings) -> list[Question]:
     order = _new_order(question, settings.seed)
     changed = {
         "closed_book": replace(question, context=""),
@@ -32,7 +32,7 @@ def control_questions(question: Question, settings: ScoringSettings) -> list[Que
     return [replace(changed[name], id=control_id(question, name)) for name in names]
 
 
-def control_predictions(question: Question, scored: Mapping[str, Scored], settings: ScoringSettings) -> dict[str, Any]:
+def control_predictions(question: Question, scored: Mapping[str, Scored], settings: TaskSettings) -> dict[str, Any]:
     """Each is the chosen option's place in the dataset's own order."""
     own = {name: scored[control_id(question, name)] for name in controls_of(question, settings.control_names)}
     if "reordered" in own:

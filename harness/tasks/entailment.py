@@ -9,7 +9,7 @@ import numpy as np
 
 from harness.outputs import Capabilities, Scored
 from harness.questions import Example, Question
-from harness.settings import ScoringSettings
+from harness.settings import TaskSettings
 from harness.tasks.breakdown import mean_metric
 from harness.tasks.predictions import Prediction, prediction_of
 from harness.tasks.protocol import UNANSWERED, Task, chosen_option, in_validation, tuning_rows
@@ -27,7 +27,7 @@ class EntailmentTask(Task):
     headline = "f1"
     holds_pairs = True
 
-    def __init__(self, rows: Rows, limit: int | None, settings: ScoringSettings) -> None:
+    def __init__(self, rows: Rows, limit: int | None, settings: TaskSettings) -> None:
         if settings.control_names:
             raise InputError(f"Controls need questions with options, and {rows.config} has pairs. Use --closed-book.")
         self._settings = settings
@@ -92,7 +92,7 @@ def best_threshold(scores: Sequence[float], entailed: Sequence[bool]) -> float:
     return float((values[lowest] + values[lowest - 1]) / 2 if lowest else values[0] - 1)
 
 
-def _sample(rows: Rows, limit: int | None, settings: ScoringSettings) -> tuple[list[Example], dict[str, str], int]:
+def _sample(rows: Rows, limit: int | None, settings: TaskSettings) -> tuple[list[Example], dict[str, str], int]:
     """Pairs are drawn a question at a time. Also gives the question of each pair whose rivals are all there."""
     available = entailment_examples(rows)
     by_question: dict[str, list[tuple[Example, dict[str, Any]]]] = defaultdict(list)
@@ -110,7 +110,7 @@ def _sample(rows: Rows, limit: int | None, settings: ScoringSettings) -> tuple[l
     return examples, question_ids, len(available)
 
 
-def _shown(example: Example, row: dict[str, Any], settings: ScoringSettings) -> Example:
+def _shown(example: Example, row: dict[str, Any], settings: TaskSettings) -> Example:
     if settings.form == "concatenated":
         if not (isinstance(row.get("question"), str) and row.get("option")):
             raise InputError(f"Pair {row['id']} has no question and option to concatenate. Leave out --form.")

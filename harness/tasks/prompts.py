@@ -11,7 +11,7 @@ from jinja2.meta import find_undeclared_variables
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from harness.questions import Question
-from harness.settings import ScoringSettings
+from harness.settings import PromptSettings
 from qa_corpus.support.errors import InputError, first_line
 
 Turn = dict[str, str]
@@ -66,7 +66,7 @@ class Prompts:
     shows_options: bool = True
 
     @classmethod
-    def of(cls, settings: ScoringSettings) -> "Prompts":
+    def of(cls, settings: PromptSettings) -> "Prompts":
         if not settings.prompt:
             return cls(system=settings.system)
         shows_options = not variables_of(settings.prompt).isdisjoint({"choices", "options"})

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from harness.outputs import Capabilities, Scored
 from harness.questions import Example, Question
-from harness.settings import ScoringSettings
+from harness.settings import TaskSettings
 from harness.tasks.predictions import UNANSWERED as UNANSWERED
 from harness.tasks.predictions import Prediction
 from harness.tasks.rows import Rows, open_rows, split_names
@@ -39,7 +39,7 @@ class Task(ABC):
     """Where only some of the split's questions may be asked: their number, before any limit."""
 
     @abstractmethod
-    def __init__(self, rows: Rows, limit: int | None, settings: ScoringSettings) -> None: ...
+    def __init__(self, rows: Rows, limit: int | None, settings: TaskSettings) -> None: ...
 
     @abstractmethod
     def questions(self, scorer: Capabilities) -> list[Question]:
@@ -73,7 +73,7 @@ class Task(ABC):
         return list(self.validation)
 
 
-def tuning_rows(rows: Rows, settings: ScoringSettings) -> Rows | None:
+def tuning_rows(rows: Rows, settings: TaskSettings) -> Rows | None:
     """The validation split, where a threshold is to be tuned on it."""
     tunes = settings.threshold is None and rows.split not in {"validation", "all"}
     can_tune = tunes and "validation" in split_names(rows.data, rows.config)

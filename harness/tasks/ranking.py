@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from harness.outputs import Capabilities, Scored
 from harness.questions import Example, Question
-from harness.settings import ScoringSettings
+from harness.settings import TaskSettings
 from harness.tasks.breakdown import mean_metric
 from harness.tasks.cast import Aliases, CastQuestion, find_characters, require_cast
 from harness.tasks.predictions import Prediction, prediction_of
@@ -29,7 +29,7 @@ class RankingTask(Task):
     required_columns: ClassVar = {"aliases", "mentions"}
     headline = compared_by = "p_at_1"
 
-    def __init__(self, rows: Rows, limit: int | None, settings: ScoringSettings) -> None:
+    def __init__(self, rows: Rows, limit: int | None, settings: TaskSettings) -> None:
         if settings.control_names or settings.threshold is not None:
             raise InputError(f"{rows.config} takes neither controls nor --threshold. --closed-book is its control.")
         available, self._coverage = ranking_examples(rows)

@@ -9,7 +9,7 @@ import numpy as np
 
 from harness.outputs import Capabilities, Scored, unanswered_cause
 from harness.questions import Example, Question
-from harness.settings import ScoringSettings
+from harness.settings import TaskSettings
 from harness.tasks.breakdown import kinds_of, mean_metric
 from harness.tasks.predictions import Prediction, prediction_of
 from harness.tasks.protocol import UNANSWERED, Task, in_validation, tuning_rows
@@ -29,7 +29,7 @@ class TextTask(Task):
     in_words = True
     changed_in = OWN_RULE_SINCE
 
-    def __init__(self, rows: Rows, limit: int | None, settings: ScoringSettings) -> None:
+    def __init__(self, rows: Rows, limit: int | None, settings: TaskSettings) -> None:
         if settings.control_names:
             raise InputError(f"Controls need questions with options, and {rows.config} has none. Use --closed-book.")
         available = open_examples(rows)

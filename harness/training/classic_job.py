@@ -18,7 +18,7 @@ from harness.baselines.new_readers import new_reader
 from harness.baselines.vectors import VectorSource, find_vectors
 from harness.runs.training_record import Record
 from harness.scorers.spans import SpanReader
-from harness.settings import ScoringSettings
+from harness.settings import ModelSettings
 from harness.training.data import open_training_data
 from harness.training.items import Item
 from harness.training.job import Saver
@@ -78,7 +78,7 @@ class _ClassicJob(ReadingJob):
     def _check_model(self) -> None:
         """A classic reader is checked as it is made or opened."""
 
-    def _reader(self, loading: ScoringSettings) -> tuple[SpanReader | PickingReader, Saver]:
+    def _reader(self, loading: ModelSettings) -> tuple[SpanReader | PickingReader, Saver]:
         if self.checkpoint.name not in CLASSIC:
             return open_reader(self.checkpoint, loading), partial(_save, read_config(self.checkpoint))
         examples = [item.example for item in self.data.train]

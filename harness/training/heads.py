@@ -12,7 +12,7 @@ from transformers import AutoModelForSequenceClassification as AutoClassifier
 
 from harness.models.loading import LoadedModel, load_trainable
 from harness.scorers import entailment_index, is_causal
-from harness.settings import ScoringSettings
+from harness.settings import ModelSettings
 from harness.training.settings import USUAL_MAX_LENGTH, TrainingSettings
 from qa_corpus.checkpoints import Checkpoint, has_head
 from qa_corpus.records import ENTAILMENT_LABELS
@@ -32,7 +32,7 @@ def require_encoder(checkpoint: Checkpoint) -> None:
 
 
 def starting_model(checkpoint: Checkpoint, labels: Sequence[str], settings: TrainingSettings, seed: int) -> LoadedModel:
-    loading = ScoringSettings(device="cpu", dtype="float32", max_length=settings.max_length, seed=seed)
+    loading = ModelSettings(device="cpu", dtype="float32", max_length=settings.max_length, seed=seed)
     names = labels or ["score"]
     options = {"id2label": dict(enumerate(names)), "label2id": {name: index for index, name in enumerate(names)}}
     auto_class = AutoClassifier if labels else AutoModelForMultipleChoice

@@ -20,7 +20,7 @@ from harness.models.loading import LoadedModel, causal_class, default_batch_toke
 from harness.runs.training_record import Record, record_of
 from harness.scorers import OPTION_PROMPTS, choose_scorer, is_causal, make_scorer
 from harness.scorers.prompting import LikelihoodScorer
-from harness.settings import ScoringSettings
+from harness.settings import ModelSettings
 from harness.tasks.ties import drawn_choice
 from harness.training.arguments import trainer_arguments
 from harness.training.inputs import Fitter, with_room
@@ -127,7 +127,7 @@ class _LanguageJob(Job):
         config = self.checkpoint.config()
         auto_class = AutoModelForSeq2SeqLM if config.is_encoder_decoder else causal_class(config, self.checkpoint)
         dtype = frozen_type if self.settings.lora else "float32"
-        loading = ScoringSettings(device="cpu", dtype=dtype, max_length=self.settings.max_length, seed=seed)
+        loading = ModelSettings(device="cpu", dtype=dtype, max_length=self.settings.max_length, seed=seed)
         model = load_trainable(auto_class, self._base, loading)
         fuse_gelu(model.network)
         if self._base is not self.checkpoint:
@@ -138,7 +138,7 @@ class _LanguageJob(Job):
     def _scorer(self, model: LoadedModel, batch_tokens: int) -> LikelihoodScorer:
         """It reads the network in training itself, into which an adapter's layers are then put."""
         held = InMemory(self.checkpoint.name, None, "", network=model.network, tokenizer=model.tokenizer)
-        settings = ScoringSettings(device="cpu", max_length=model.max_length, batch_tokens=batch_tokens)
+        settings = ModelSettings(device="cpu", max_length=model.max_length, batch_tokens=batch_tokens)
         return cast(LikelihoodScorer, make_scorer(str(self.settings.scorer), held, settings))
 
     def _with_adapter(self, network: Any, seed: int) -> Any:

@@ -16,7 +16,7 @@ from harness.runs.training_record import Record
 from harness.scorers.protocol import Scorer
 from harness.scorers.readers import TextAnswer
 from harness.scorers.spans import SpanReader, require_span_model, token_reader
-from harness.settings import ScoringSettings
+from harness.settings import ModelSettings
 from harness.tasks.text import TextTask, best_threshold, text_prediction
 from harness.training.arguments import trainer_arguments
 from harness.training.heads import require_encoder
@@ -39,7 +39,7 @@ class ReadingJob(Job):
         require_span_model(self.checkpoint)
 
     def _start(self, seed: int, checkpoints: Path) -> tuple[Any, Record, Saver]:
-        loading = ScoringSettings(device="cpu", dtype="float32", max_length=self.settings.max_length, seed=seed)
+        loading = ModelSettings(device="cpu", dtype="float32", max_length=self.settings.max_length, seed=seed)
         reader, save = self._reader(loading)
         # The Trainer moves the network, so validation may take that device's batches.
         reader.model.batch_tokens = max(
@@ -80,7 +80,7 @@ class ReadingJob(Job):
         }
         return trainer, described, save
 
-    def _reader(self, loading: ScoringSettings) -> tuple[SpanReader | PickingReader, Saver]:
+    def _reader(self, loading: ModelSettings) -> tuple[SpanReader | PickingReader, Saver]:
         model = load_trainable(AutoModelForQuestionAnswering, self.checkpoint, loading)
         usual = min(_USUAL_MAX_LENGTH, model.max_length or _USUAL_MAX_LENGTH)
         return token_reader(replace(model, max_length=loading.max_length or usual)), partial(save_transformer, model)

@@ -13,7 +13,7 @@ from harness.evaluation.systems import FindCheckpoint, System, find_system
 from harness.runs.results import UNKNOWN_WEIGHTS
 from harness.scorers import OPTION_PROMPTS
 from harness.scorers.protocol import Scorer, Streaming
-from harness.settings import ScoringSettings
+from harness.settings import Settings
 from qa_corpus.checkpoints import find_checkpoint
 from qa_corpus.retrieval.learned import Learned
 from qa_corpus.support.errors import InputError, require_known
@@ -33,22 +33,22 @@ def named_system(
     model: str | Path,
     scorer: str | None,
     revision: str | None,
-    settings: ScoringSettings,
+    settings: Settings,
     in_words: bool = False,
     find: FindCheckpoint = find_checkpoint,
 ) -> System:
     """`reader:novel`, or what `find_system` finds."""
     if not str(model).startswith("reader:"):
-        if settings.reader:
+        if settings.reader.reader:
             raise InputError(f"--reader is for {NAME}. Leave it out, or make {NAME} the MODEL.")
         return find_system(model, scorer, revision, settings, in_words, find)
     require_known("model", str(model), [NAME])
-    if (scorer or revision) and not settings.reader:
+    if (scorer or revision) and not settings.reader.reader:
         raise InputError(f"With {NAME}, --scorer and --revision are for the model of --reader. Name one.")
-    if settings.retriever or settings.overflow in ("truncate", "windows"):
-        flag = "--retriever" if settings.retriever else f"--overflow {settings.overflow}"
+    if settings.context.retriever or settings.context.overflow in ("truncate", "windows"):
+        flag = "--retriever" if settings.context.retriever else f"--overflow {settings.context.overflow}"
         raise InputError(f"{NAME} finds its own passages. Leave out {flag}.")
-    if settings.endpoint and not settings.reader:
+    if settings.endpoint.endpoint and not settings.reader.reader:
         raise InputError(f"With --endpoint, {NAME} needs --reader, with the server's name for its model.")
     return _novel_system(scorer, revision, settings, in_words, find)
 
@@ -58,24 +58,24 @@ def retriever_for(model: object, asked: Any) -> Any:
 
 
 def _novel_system(
-    scorer: str | None, revision: str | None, settings: ScoringSettings, in_words: bool, find: FindCheckpoint
+    scorer: str | None, revision: str | None, settings: Settings, in_words: bool, find: FindCheckpoint
 ) -> System:
-    recipe, plain = shipped_recipe(), replace(settings, reader=None)
-    if settings.reader:
+    recipe, plain = shipped_recipe(), settings.with_flags(reader=None)
+    if settings.reader.reader:
         # A scorer of likelihoods reads the limit in the model's configuration.
-        if settings.endpoint and not settings.max_length and scorer not in OPTION_PROMPTS:
+        if settings.endpoint.endpoint and not settings.context.max_length and scorer not in OPTION_PROMPTS:
             logger.info("The model gets %s tokens of passages. --max-length changes that.", f"{_SERVED_TOKENS:,}")
-            plain = replace(plain, max_length=_SERVED_TOKENS)
-        model = find_system(settings.reader, scorer, revision, plain, in_words, find)
+            plain = plain.with_flags(max_length=_SERVED_TOKENS)
+        model = find_system(settings.reader.reader, scorer, revision, plain, in_words, find)
         recipe = recipe.model_copy(update={"words": None})
     else:
-        length = plain.max_length if in_words else MOST_TOKENS
-        model = find_system(recipe.model, None, None, replace(plain, max_length=length), in_words, find)
+        length = plain.context.max_length if in_words else MOST_TOKENS
+        model = find_system(recipe.model, None, None, plain.with_flags(max_length=length), in_words, find)
     weights = model.weights_hash
     parts = [weights, recipe.model_dump(), Learned().weights_hash, who_ranker.WEIGHTS]
     return replace(
         model,
-        name=f"{NAME} with {PureWindowsPath(settings.reader).name}" if settings.reader else NAME,
+        name=f"{NAME} with {PureWindowsPath(settings.reader.reader).name}" if settings.reader.reader else NAME,
         revision=None,
         weights_hash=weights if weights == UNKNOWN_WEIGHTS else hash_value(parts)[:_HASH_LENGTH],
         load=lambda: _reader(model.load(), recipe, in_words),

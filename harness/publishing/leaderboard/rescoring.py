@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from harness.outputs import Scored
 from harness.publishing.leaderboard.submission import Answer, Submission, with_hashed_answers
 from harness.runs.results import first_fault
-from harness.settings import ScoringSettings
+from harness.settings import Settings, TaskSettings
 from harness.tasks import make_task
 from harness.tasks.controls import control_results, controls_of
 from harness.tasks.predictions import Prediction, with_keys
@@ -24,8 +23,6 @@ from harness.tasks.text import OWN_RULE_SINCE
 from harness.tasks.ties import DRAWN_SINCE
 from qa_corpus.support.errors import InputError
 from qa_corpus.support.formatting import counted
-
-_SETTINGS = TypeAdapter(ScoringSettings)
 
 
 class Dataset:
@@ -40,8 +37,7 @@ class Dataset:
     def task_of(self, submission: Submission, *, with_flagged: bool) -> tuple[Task, Rows]:
         try:
             rows = self._rows(self._place, submission.dataset.config, submission.dataset.split)
-            settings = replace(_settings(submission), excluded_ids=None if with_flagged else flagged_ids(rows))
-            return make_task(rows, None, settings), rows
+            return make_task(rows, None, _settings(submission), () if with_flagged else flagged_ids(rows)), rows
         except InputError as error:
             raise InputError(str(error).replace(self._place, self.name)) from error
 
@@ -75,9 +71,11 @@ def rescore(submission: Submission, datasets: Sequence[Dataset]) -> Rescored:
     return Rescored(submission, dataset, ranked, predictions, metrics, control_results(predictions), build)
 
 
-def _settings(submission: Submission) -> ScoringSettings:
+def _settings(submission: Submission) -> TaskSettings:
+    flags = submission.settings | {"threshold": submission.threshold, "controls": False}
     try:
-        return _SETTINGS.validate_python(submission.settings | {"threshold": submission.threshold, "controls": False})
+        groups = {name: TypeAdapter(type(group)).validate_python(flags) for name, group in vars(Settings()).items()}
+        return groups["task"]
     except ValidationError as error:
         raise InputError(first_fault(error)) from error
 

@@ -220,7 +220,8 @@ def _looked_up(results: Results, dataset_id: str) -> HubTask:
             path = Path(hub.hf_hub_download(dataset_id, BENCHMARK_NAME, repo_type="dataset", revision=found.sha))
     task_id = _task_id(path, results, dataset_id)
     # The dataset may have changed since the run, and then the commit that it read is unknown.
-    task = make_task(open_rows(dataset_id, results.config, results.split), None, labels.settings_of(results))
+    rows = open_rows(dataset_id, results.config, results.split)
+    task = make_task(rows, None, labels.settings_of(results).task, results.excluded_ids)
     return HubTask(dataset_id, task_id, found.sha if rows_hash(task.examples) == results.rows_hash else None)
 
 

@@ -70,8 +70,8 @@ def text_finder(data: str | Path | None) -> Callable[[Run], Texts]:
 
 def _examples(run: Run, rows: Rows) -> list[Example]:
     # With its threshold given, a task has no need of the validation split.
-    settings = replace(settings_of(run.results), threshold=run.results.threshold)
-    examples = make_task(rows, run.results.limit, settings).examples
+    settings = replace(settings_of(run.results).task, threshold=run.results.threshold)
+    examples = make_task(rows, run.results.limit, settings, run.results.excluded_ids).examples
     if rows_hash(examples) != run.results.rows_hash:
         raise InputError(f"{rows.place} does not hold the rows that {run.folder} was run on. {_REMEDY}")
     return examples

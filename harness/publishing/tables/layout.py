@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from harness.publishing.labels import model_name, named_settings, settings_of
 from harness.runs.folder import Run
 from harness.runs.results import Results
-from harness.settings import ScoringSettings
+from harness.settings import Settings
 from qa_corpus.support.storage import hash_value
 
 # These can be long or private, so a label has a hash in their place.
@@ -118,7 +118,7 @@ def _without_copies(runs: Sequence[Run]) -> list[Run]:
 
 
 def _changed_settings(results: Results) -> list[str]:
-    defaults = ScoringSettings(dtype="float32").affecting_scores()
+    defaults = Settings.from_flags(dtype="float32").affecting_scores()
     settings = settings_of(results).affecting_scores()
     changed = {name: value for name, value in settings.items() if value != defaults.get(name)}
     return [

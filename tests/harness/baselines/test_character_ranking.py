@@ -16,7 +16,7 @@ from harness.baselines.key_value_memory import KeyValueMemory
 from harness.baselines.who_features import features_of
 from harness.baselines.who_ranker import WEIGHTS, rank_characters
 from harness.questions import Example
-from harness.settings import ScoringSettings
+from harness.settings import ModelSettings
 from harness.tasks.cast import CastQuestion
 from harness.training.book_questions import questions_from_books
 from qa_corpus.checkpoints import find_checkpoint
@@ -115,5 +115,5 @@ def test_a_network_of_format_version_1_scores_as_it_did_and_stays_in_that_format
     save_network(network, Path("stored"))
     save_network(network_of(find_checkpoint("stored", None)), Path("again"))
     question = replace(ASKED, text="Who met Osric?", context="Corwin met Osric. It rained. Mrs. Vale mended the net.")
-    [scores] = BookQAScorer(find_checkpoint("again", None), ScoringSettings()).score([question])
+    [scores] = BookQAScorer(find_checkpoint("again", None), ModelSettings()).score([question])
     assert scores == pytest.approx([2.5177, 2.8598, 0.6633, 6.7956], abs=1e-3)

@@ -16,7 +16,7 @@ from harness.baselines.new_readers import new_reader
 from harness.baselines.rules import RuleScorer
 from harness.baselines.vectors import find_vectors
 from harness.questions import Question
-from harness.settings import ScoringSettings
+from harness.settings import ModelSettings
 from harness.tasks.rows import open_examples, open_rows
 from harness.training.items import Item
 from harness.training.objectives import SpanObjective, has_wrong_offset
@@ -49,7 +49,7 @@ def small_networks(monkeypatch):
 
 
 def fresh(name, examples, source=None, **settings):
-    return new_reader(name, examples, source, ScoringSettings(device="cpu", **settings))
+    return new_reader(name, examples, source, ModelSettings(device="cpu", **settings))
 
 
 @pytest.mark.parametrize("name", CLASSIC)
@@ -171,7 +171,7 @@ def test_the_paper_preset_has_the_published_network(cli, open_build):
 
 
 def test_restarts_side_by_side_compute_what_each_would_alone(examples):
-    reader, _ = new_reader("baseline:memory-network", examples, None, ScoringSettings(device="cpu"), restarts=3)
+    reader, _ = new_reader("baseline:memory-network", examples, None, ModelSettings(device="cpu"), restarts=3)
     restarts, batch = reader.model.network, reader.encoder.collate(QUESTIONS, torch.device("cpu"))
     alone = torch.stack([network(**batch) for network in restarts.networks], -1)
     assert torch.allclose(restarts.of_each(**batch), alone, atol=1e-5)

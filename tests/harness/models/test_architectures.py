@@ -16,12 +16,11 @@ from harness.models.loading import LoadedModel, causal_class, input_limit, load_
 from harness.models.requests import Request
 from harness.models.writing import Writer
 from harness.questions import Question
-from harness.scorers import make_scorer
-from harness.settings import ScoringSettings
 from qa_corpus import InputError
 from qa_corpus.checkpoints import find_checkpoint
 from qa_corpus.support.errors import is_out_of_memory
 from tests.support import SUMMARY
+from tests.tiny_models import load_scorer
 
 TEXT = {"vocab_size": 1500, "hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2, "head_dim": 8}
 TEXT |= {"num_attention_heads": 4, "num_key_value_heads": 2, "initializer_range": 0.2}
@@ -73,7 +72,7 @@ def reader_of(network, tokenizer=None):
 
 
 def scorer_of(folder, name, **settings):
-    return make_scorer(name, find_checkpoint(folder), ScoringSettings(device="cpu", **settings))
+    return load_scorer(name, folder, device="cpu", **settings)
 
 
 @pytest.fixture

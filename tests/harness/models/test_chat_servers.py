@@ -13,7 +13,7 @@ from harness.models.chat_requests import prompt_text
 from harness.models.chat_responses import ServerError
 from harness.models.prompt_cache import cache_mark
 from harness.models.token_estimates import text_tokens
-from harness.settings import ScoringSettings
+from harness.settings import EndpointSettings
 from qa_corpus.support.errors import InputError
 from tests.loopback import Reply, says
 from tests.support import predictions
@@ -72,7 +72,7 @@ def run(play):
 
 @pytest.fixture
 def client(play):
-    return lambda answer: endpoint.Client("m", ScoringSettings(endpoint=play(answer), allow_truncation=True))
+    return lambda answer: endpoint.Client("m", EndpointSettings(endpoint=play(answer), allow_truncation=True))
 
 
 def caching_at_breakpoints():
@@ -182,7 +182,7 @@ def test_an_error_about_one_question_does_not_stop_the_run(run, error, cause):
 def test_a_quota_by_the_minute_is_waited_out(server, monkeypatch, details, failures, least):
     quota = Reply(json.dumps([{"error": {"code": 429, "message": "Quota", "details": details}}]).encode(), 429)
     server.pages["/v1/chat/completions"] = [*[quota] * failures, says("B")]
-    asking, waits = endpoint.Client("m", ScoringSettings(endpoint=f"{server.url}/v1")), []
+    asking, waits = endpoint.Client("m", EndpointSettings(endpoint=f"{server.url}/v1")), []
     monkeypatch.setattr(asking.stopping, "wait", waits.append)
     assert asking.ask([{"role": "user", "content": "Who?"}])["text"] == "B" and least < waits[-1] <= least + 1
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from harness.models import endpoint
 from harness.models.chat_requests import DEFAULT_MAX_NEW_TOKENS, RequestFields
 from harness.models.chat_responses import ServerError, read_reply
-from harness.settings import ScoringSettings
+from harness.settings import EndpointSettings
 from qa_corpus.support.errors import InputError
 from tests.loopback import Reply, says
 
@@ -53,8 +53,8 @@ def client(server, monkeypatch):
 
     def make(*replies, address="/v1", **settings):
         server.pages[PATH] = list(replies)
-        settings = {"endpoint": server.url + address, "dtype": "float32", "api_key_env": "SERVERS_KEY"} | settings
-        return endpoint.Client("m", ScoringSettings(**settings))
+        settings = {"endpoint": server.url + address, "api_key_env": "SERVERS_KEY"} | settings
+        return endpoint.Client("m", EndpointSettings(**settings))
 
     return make
 
@@ -98,7 +98,7 @@ def test_a_local_server_gets_no_key_and_its_address_may_be_whole(client, server,
 
 def test_openrouter_is_told_not_to_compress_unless_the_user_asks():
     def plugins(*own):
-        settings = ScoringSettings(endpoint="https://openrouter.ai/api/v1", request={"plugins": list(own)})
+        settings = EndpointSettings(endpoint="https://openrouter.ai/api/v1", request={"plugins": list(own)})
         return RequestFields("m", settings).for_prompt(user())["plugins"]
 
     assert plugins({"id": "web"}) == [{"id": "web"}, {"id": "context-compression", "enabled": False}]

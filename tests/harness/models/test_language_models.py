@@ -14,10 +14,8 @@ from harness.models.loading import LoadedModel
 from harness.models.prefix_tree import build_tree
 from harness.models.requests import Request
 from harness.questions import Question
-from harness.scorers import make_scorer
-from harness.settings import ScoringSettings
-from qa_corpus.checkpoints import find_checkpoint
 from tests.support import SUMMARY
+from tests.tiny_models import load_scorer
 
 QUESTIONS = [
     Question("1", " ".join(SUMMARY), "What does Tobias carry?", ("A tin", "A tin of letters", "Gold")),
@@ -28,7 +26,7 @@ QUESTIONS = [
 
 
 def scorer_for(model, name="likelihood", **settings):
-    return make_scorer(name, find_checkpoint(model), ScoringSettings(device="cpu", **settings))
+    return load_scorer(name, model, device="cpu", **settings)
 
 
 @torch.inference_mode()

@@ -15,7 +15,7 @@ from harness.models.loading import causal_class, load_model
 from harness.models.placement import is_spread
 from harness.models.requests import Request
 from harness.scorers import choose_scorer, is_causal
-from harness.settings import ScoringSettings
+from harness.settings import ModelSettings
 from qa_corpus.checkpoints import find_checkpoint, torch_device
 from qa_corpus.support.errors import InputError
 
@@ -57,7 +57,7 @@ def saved(name, tiny, folder):
 
 def loaded(folder, **settings):
     checkpoint = find_checkpoint(folder)
-    return load_model(causal_class(checkpoint.config()), checkpoint, ScoringSettings(batch_tokens=64, **settings))
+    return load_model(causal_class(checkpoint.config()), checkpoint, ModelSettings(batch_tokens=64, **settings))
 
 
 @torch.inference_mode()
@@ -218,4 +218,4 @@ def test_auto_is_the_half_precision_that_the_device_has(device, dtype, monkeypat
         return torch.zeros(size)
 
     monkeypatch.setattr(torch, "ones", ones)
-    assert (ScoringSettings(device=device).dtype, ScoringSettings(device="cpu").dtype) == (dtype, "float32")
+    assert (ModelSettings(device=device).number_type, ModelSettings(device="cpu").number_type) == (dtype, "float32")

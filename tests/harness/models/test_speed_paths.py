@@ -16,7 +16,7 @@ from harness.models.cpu_kernels import tune_for_cpu
 from harness.questions import Question
 from harness.scorers import make_scorer
 from harness.scorers.pairs import finish_first_token_only
-from harness.settings import ScoringSettings
+from harness.settings import ModelSettings
 from qa_corpus.checkpoints import find_checkpoint
 from tests.support import predictions
 
@@ -106,7 +106,7 @@ def test_the_user_is_told_once_of_a_slow_type_or_a_faster_one(tiny, monkeypatch,
     cpu_advice.advise_on.cache_clear()
     with caplog.at_level("INFO", cpu_advice.__name__):
         for _ in range(2):
-            make_scorer("nli", find_checkpoint(tiny("nli")), ScoringSettings(device="cpu", dtype=dtype))
+            make_scorer("nli", find_checkpoint(tiny("nli")), ModelSettings(device="cpu", dtype=dtype))
     said = [record.message for record in caplog.records if record.name == cpu_advice.__name__]
     assert [advice in each for each in said] == [True] * bool(advice)
 
@@ -129,7 +129,7 @@ def test_finishing_only_the_first_token_changes_no_logit(family, head):
 @pytest.mark.hub
 def test_a_real_model_in_int8_still_reads_a_context_once():
     checkpoint = find_checkpoint("HuggingFaceTB/SmolLM2-135M-Instruct")
-    scorer = make_scorer("likelihood", checkpoint, ScoringSettings(device="cpu", dtype="int8"))
+    scorer = make_scorer("likelihood", checkpoint, ModelSettings(device="cpu", dtype="int8"))
     assert scorer.language_model.path == "packed"
 
 
@@ -147,7 +147,7 @@ def test_int8_is_close_recorded_and_never_taken_for_float32(tiny, sample_build, 
 
 @pytest.mark.parametrize(("kind", "name"), [("llama", "likelihood"), ("t5", "letters"), ("nli", "nli")])
 def test_a_batch_shrinks_when_memory_runs_out(tiny, kind, name):
-    scorer = make_scorer(name, find_checkpoint(tiny(kind)), ScoringSettings(device="cpu"))
+    scorer = make_scorer(name, find_checkpoint(tiny(kind)), ModelSettings(device="cpu"))
     questions = [Question(str(n), f"{n} ships sail at dawn. " * 3, "Who sails?", ("Mara", "Ada")) for n in range(20)]
     expected = np.concatenate(scorer.score(questions))
 

@@ -50,7 +50,7 @@ def test_a_dataset_or_a_setting_is_public_only_if_it_is_no_path(monkeypatch):
     places = ["/srv/d", r"D:\d", "ada/d"]
     assert [dataset_id(Results.model_construct(data=data)) for data in places] == [None, None, "ada/d"]
     later = {"seed": 1, "form": "rewritten", "prompt": "/home/ada/p", "shots": "mine.csv", "cue": "Think first"}
-    monkeypatch.setattr("harness.settings.ScoringSettings.affecting_scores", lambda self: later)
+    monkeypatch.setattr("harness.settings.Settings.affecting_scores", lambda self: later)
     assert public_settings(Results.model_construct(settings={})) == {"seed": 1, "form": "rewritten"}
 
 

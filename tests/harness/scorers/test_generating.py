@@ -10,11 +10,9 @@ from harness import run_evaluation
 from harness.models.chat import ChatTemplate
 from harness.models.writing import Writer, Written
 from harness.questions import Question
-from harness.scorers import make_scorer
-from harness.settings import ScoringSettings
 from qa_corpus import InputError
-from qa_corpus.checkpoints import find_checkpoint
 from tests.casts import write_questions
+from tests.tiny_models import load_scorer
 
 CHOICE = Question("1", "Mara trims the lamp.", "What does Mara trim?", ("The sail", "The lamp", "The hedge"))
 OPEN = replace(CHOICE, options=())
@@ -26,7 +24,7 @@ THINKING = (
 
 def writing(model, text, template=None, **settings):
     """A scorer whose model writes `text`, whatever it is asked."""
-    scorer = make_scorer("generate", find_checkpoint(model), ScoringSettings(device="cpu", **settings))
+    scorer = load_scorer("generate", model, device="cpu", **settings)
     loaded = scorer.language_model.model
     if template:
         loaded.tokenizer.chat_template = template

@@ -8,11 +8,11 @@ from transformers import AutoModelForMultipleChoice, AutoModelForSequenceClassif
 from harness import run_evaluation
 from harness.evaluation.overflow import fitted
 from harness.questions import Question
-from harness.scorers import choose_scorer, make_scorer
-from harness.settings import ScoringSettings
+from harness.scorers import choose_scorer
 from qa_corpus import InputError
 from qa_corpus.checkpoints import find_checkpoint
 from tests.support import SUMMARY, predictions, read_json, write, write_sections
+from tests.tiny_models import load_scorer
 
 QUESTION = Question("1", SUMMARY[1], "What does Tobias carry?", ("A tin of letters", "Gold", "An oar"))
 SCORERS = {
@@ -28,7 +28,7 @@ SCORERS = {
 
 
 def scorer_for(model, name, **settings):
-    return make_scorer(name, find_checkpoint(model), ScoringSettings(**settings))
+    return load_scorer(name, model, **settings)
 
 
 def pair_inputs(model):

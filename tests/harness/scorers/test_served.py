@@ -15,7 +15,7 @@ from harness.questions import Question
 from harness.runs.folder import read_run
 from harness.scorers import make_scorer
 from harness.scorers.served import ServedScorer
-from harness.settings import ScoringSettings
+from harness.settings import ModelSettings, Settings
 from qa_corpus import InputError
 from qa_corpus.checkpoints import find_checkpoint
 from tests.completions_stand_in import StandIn, serving
@@ -40,7 +40,8 @@ def server(stand_in, monkeypatch):
 @pytest.fixture
 def served(server, tiny):
     def make(name="likelihood", **settings):
-        return ServedScorer(str(tiny("llama")), name, ScoringSettings(endpoint=server.url, **settings))
+        given = Settings.from_flags(endpoint=server.url, **settings)
+        return ServedScorer(str(tiny("llama")), name, given.endpoint, given.prompt, given.context)
 
     return make
 
@@ -64,7 +65,7 @@ def test_scores_are_the_local_models_and_a_bypassed_cache_is_told(
     server, served, tiny, caplog, dialect, name, keeps_cache
 ):
     server.dialect = dialect
-    local = make_scorer(name, find_checkpoint(tiny("llama")), ScoringSettings(device="cpu"))
+    local = make_scorer(name, find_checkpoint(tiny("llama")), ModelSettings(device="cpu"))
     assert served(name).score([QUESTION])[0] == pytest.approx(local.score([QUESTION])[0], abs=1e-3)
     assert ("echo" not in sent(server)[-1]) == ("bypass their prefix cache" not in caplog.text) == keeps_cache
 
@@ -131,7 +132,7 @@ def test_a_control_that_is_added_later_keeps_the_counts_of_the_first_requests(se
 
 
 def test_the_novel_reader_keeps_to_a_served_models_own_limit(server, tiny):
-    settings = ScoringSettings(endpoint=server.url, reader=str(tiny("llama")))
+    settings = Settings.from_flags(endpoint=server.url, reader=str(tiny("llama")))
     assert 1000 < named_system("reader:novel", "letters", None, settings).load().max_length <= 1024
 
 

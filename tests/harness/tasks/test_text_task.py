@@ -9,16 +9,14 @@ from harness import run_evaluation
 from harness.outputs import Scored
 from harness.questions import Example, Question
 from harness.runs.comparison import compare_runs
-from harness.scorers import make_scorer
 from harness.scorers.spans import window_slices
-from harness.settings import ScoringSettings
 from harness.tasks.rows import open_examples, open_rows
 from harness.tasks.text import best_threshold
-from qa_corpus.checkpoints import find_checkpoint
 from qa_corpus.english.answers import word_f1
 from qa_corpus.records import Answer
 from qa_corpus.support.errors import InputError
 from tests.support import SUMMARY, predictions, write
+from tests.tiny_models import load_scorer
 
 QUESTIONS = [
     Question("a", " ".join(SUMMARY), "Who swims ashore?", ()),
@@ -28,7 +26,7 @@ QUESTIONS = [
 
 
 def reader(name, folder, **settings):
-    return make_scorer(name, find_checkpoint(folder), ScoringSettings(device="cpu", **settings))
+    return load_scorer(name, folder, device="cpu", **settings)
 
 
 @given(st.integers(0, 900), st.integers(1, 300))

@@ -12,8 +12,6 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, Trainer
 from harness import run_evaluation, run_training
 from harness.evaluation.overflow import fitted_once
 from harness.questions import Example, Question
-from harness.scorers import make_scorer
-from harness.settings import ScoringSettings
 from harness.training import arguments, card, language_job
 from harness.training.items import Item
 from harness.training.language_objective import AnswerObjective
@@ -21,7 +19,7 @@ from qa_corpus import InputError
 from qa_corpus.checkpoints import find_checkpoint
 from tests.harness.training.test_training import QUICK, choice_row, write_splits
 from tests.support import predictions, read_json, write
-from tests.tiny_models import save_tiny_model
+from tests.tiny_models import load_scorer, save_tiny_model
 
 FAST = QUICK | {"learning_rate": 1e-2}
 QUESTION = Question("1", "Mara swims to the lamp.", "Who swims?", ("Mara", "Tobias the keeper", "nobody", "a seal"))
@@ -39,7 +37,7 @@ def _no_plot(monkeypatch):
 
 
 def scorer_of(model, name="likelihood", **settings):
-    return make_scorer(name, find_checkpoint(model), ScoringSettings(device="cpu", **settings))
+    return load_scorer(name, model, device="cpu", **settings)
 
 
 def evaluated(model, **settings):

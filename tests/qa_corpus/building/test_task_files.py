@@ -14,7 +14,7 @@ import yaml
 from harness import run_evaluation
 from harness.outputs import Capabilities
 from harness.scorers.prompting import LikelihoodScorer
-from harness.settings import ScoringSettings
+from harness.settings import ModelSettings, PromptSettings, TaskSettings
 from harness.tasks import make_task
 from harness.tasks.rows import open_rows
 from qa_corpus.building.manifest import licence_of, restricted_parts
@@ -28,14 +28,17 @@ def moved(sample_build):
 
 
 def asked_by_us(folder, config):
-    task = make_task(open_rows(folder, config, "test"), None, ScoringSettings(threshold=0 if config == "rte" else None))
+    task = make_task(open_rows(folder, config, "test"), None, TaskSettings(threshold=0 if config == "rte" else None))
     labels = {example.question.id: example.label for example in task.examples}
     return {question.id: (question, labels[question.id]) for question in task.questions(Capabilities(prompted=True))}
 
 
 @pytest.mark.parametrize("config", ["chunked", "rte"])
 def test_lm_eval_is_given_our_scorers_prompts(moved, tiny, config):
-    scorer, ours = LikelihoodScorer(find_checkpoint(tiny("gpt2")), ScoringSettings()), asked_by_us(moved, config)
+    scorer, ours = (
+        LikelihoodScorer(find_checkpoint(tiny("gpt2")), ModelSettings(), PromptSettings()),
+        asked_by_us(moved, config),
+    )
     plain, chat = (
         yaml.load((moved / f"tasks/sparknotes_qa_{config}{ending}.yaml").read_text(), yaml.BaseLoader)
         for ending in ["", "_chat"]
