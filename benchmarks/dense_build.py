@@ -10,7 +10,7 @@ from unittest.mock import patch
 import typer
 
 import sparknotes_qa
-from qa_corpus.retrieval.sentence_encoder import SentenceEncoder
+from qa_corpus.retrieval.neural import SentenceEncoder
 
 
 def main(source: Path, retriever: str = "sentence-transformers/all-MiniLM-L6-v2") -> None:

@@ -23,15 +23,16 @@ from qa_corpus.retrieval.learned import (
     FITTED_WORDS,
     SHAPES,
     WEIGHTS_FILE,
-    FeatureIndex,
+    FeatureExtractor,
     Features,
-    LearnedIndex,
+    LearnedSearch,
     Model,
     evidence,
 )
 from qa_corpus.retrieval.measuring import measure_books
-from qa_corpus.retrieval.proximity import ProximityIndex
-from qa_corpus.retrieval.settings import parts_of
+from qa_corpus.retrieval.proximity import proximity_scores
+from qa_corpus.retrieval.retrievers import Retriever
+from qa_corpus.retrieval.settings import Query
 from qa_corpus.support.intervals import mean_interval
 
 SAMPLED_PASSAGES, BATCH, EPOCHS, LEARNING_RATE, WEIGHT_DECAY = 96, 32, 8, 0.01, 0.1
@@ -60,14 +61,14 @@ class Example:
 def examples_of(book: dict[str, Any]) -> list[Example]:
     spans = BookText(book["text"]).chunks(FITTED_WORDS)
     passages, middles = texts_of(book["text"], spans), np.mean(spans, axis=1)
-    index = FeatureIndex(passages)
-    proximity, random = ProximityIndex(index.places), np.random.default_rng(0)
+    index = FeatureExtractor(passages)
+    random = np.random.default_rng(0)
     examples = []
     for question in book["questions"]:
         asked, has_chapters = (question["question"], question["options"]), question["section_start"] is not None
         first, last = (question["section_start"], question["section_end"]) if has_chapters else (0, np.inf)
         inside = (first <= middles) & (middles < last)
-        drawn, log_weights = _sample(proximity.scores(*asked), inside, random)
+        drawn, log_weights = _sample(proximity_scores(index.places, *asked), inside, random)
         whole = index.features(*asked)
         features = whole._replace(matches=whole.matches[..., drawn], passages=whole.passages[drawn])
         stretches, log_prior = drawn * STRETCHES // len(spans), np.where(inside[drawn], 0, -30)
@@ -155,15 +156,14 @@ def placed_by_order(quiz: list[Example], network: dict[str, np.ndarray]) -> list
 
 
 @dataclass
-class Fitted:
+class Fitted(Retriever):
     """A retriever with weights that are not the shipped ones."""
 
     model: Model
-    weights_hash: str | None = None
 
-    def score(self, passages: Sequence[str], queries: Sequence[str]) -> np.ndarray:
-        index = LearnedIndex(passages, self.model)
-        return np.array([index.search(*parts_of(query)).overall for query in queries])
+    def score(self, passages: Sequence[str], queries: Sequence[Query]) -> np.ndarray:
+        search = LearnedSearch(passages, self.model)
+        return np.array([search(*query).overall for query in queries])
 
 
 @app.command()

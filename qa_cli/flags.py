@@ -9,8 +9,8 @@ from typing import Annotated, Any
 from typer import BadParameter, Option
 from typer.core import TyperCommand
 
-from qa_corpus.building.settings import BUDGET, CHUNK_WORDS, PASSAGE_BUDGET, PASSAGE_WORDS
-from qa_corpus.retrieval.settings import POOLINGS, QUERIES
+from qa_corpus.building.settings import BUDGET, CHUNK_WORDS, PASSAGE_BUDGET
+from qa_corpus.retrieval.settings import PASSAGE_WORDS, POOLINGS, QUERIES
 
 
 class RefusesRepeats(TyperCommand):

@@ -1,7 +1,7 @@
 """`sparknotes-qa retrieval`."""
 
 import json
-from dataclasses import fields, replace
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +11,7 @@ from qa_cli import flags
 from qa_cli.evaluate import default_data
 from qa_cli.printing import aligned, counted, with_interval
 from qa_corpus.building.settings import BuildSettings
-from qa_corpus.retrieval.settings import AUTOMATIC, QUERIES, RetrievalSettings, retriever_name
+from qa_corpus.retrieval.settings import BOOK_RETRIEVER, QUERIES, SUMMARY_RETRIEVER, RetrievalSettings, retriever_name
 from qa_corpus.support.errors import InputError
 
 _METRICS = {"mrr": "MRR", "recall_at_1": "recall at 1", "recall_at_3": "recall at 3"}
@@ -77,21 +77,21 @@ def _in_books(settings: BuildSettings, data: str | None, split: str) -> dict[str
     from qa_corpus.retrieval.measuring import measure_books
     from qa_corpus.retrieval.retrievers import make_retriever
 
-    settings = replace(settings, retriever=AUTOMATIC[1]) if settings.leaves_choice else settings
+    settings = settings.with_default(BOOK_RETRIEVER)
     retriever, books = make_retriever(settings), open_rows(data or default_data(), "gutenberg", split)
-    named = {"retriever": retriever_name(settings.retriever), "pooling": getattr(retriever, "pooling", None)}
+    named = {"retriever": retriever_name(settings.retriever), "pooling": retriever.pooling}
     measured = measure_books(books.rows, retriever, settings.query, settings.passage_sizes, books.place)
     return named | {"split": split} | measured
 
 
 def _in_summaries(settings: RetrievalSettings, file: Path, table: bool) -> list[dict[str, Any]]:
-    from qa_corpus.retrieval.measuring import measure_retrieval, table_settings
+    from qa_corpus.retrieval.measuring import measure_summaries, table_settings
     from scraping.gathering import gather_corpus
 
-    settings = replace(settings, retriever=AUTOMATIC[0]) if settings.leaves_choice else settings
+    settings = settings.with_default(SUMMARY_RETRIEVER)
     corpus = gather_corpus(file)
     methods, queries = (table_settings(settings), list(QUERIES)) if table else ([settings], [settings.query])
-    return [row for method in methods for row in measure_retrieval(corpus, method, queries)]
+    return [row for method in methods for row in measure_summaries(corpus, method, queries)]
 
 
 def _describe(rows: list[dict[str, Any]]) -> str:

@@ -14,7 +14,7 @@ from harness.scorers.readers import TextAnswer
 from harness.tasks.cast import find_characters, require_cast
 from harness.tasks.shortlist import prior
 from qa_corpus.english.text import sentences, word_spans
-from qa_corpus.retrieval.bm25 import stems
+from qa_corpus.retrieval.lexical import stems
 from qa_corpus.support.storage import hash_fraction, hash_value
 
 # The mean answer in SQuAD has three words.

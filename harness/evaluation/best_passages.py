@@ -11,13 +11,13 @@ from harness.evaluation.fitting import largest_count, require_room
 from harness.evaluation.passage_sizes import PassageSizes
 from harness.questions import Question
 from harness.scorers.protocol import Scorer
-from qa_corpus.building.settings import PASSAGE_WORDS
 from qa_corpus.english.text import WORD, Span, texts_of
 from qa_corpus.retrieval.book_text import BookText
-from qa_corpus.retrieval.proximity import ProximityIndex
-from qa_corpus.retrieval.retrievers import Retriever
-from qa_corpus.retrieval.selection import best_first, joined, score_passages
-from qa_corpus.retrieval.settings import Query
+from qa_corpus.retrieval.proximity import proximity_scores
+from qa_corpus.retrieval.retrievers import Retriever, score_passages
+from qa_corpus.retrieval.selection import best_first, joined
+from qa_corpus.retrieval.settings import PASSAGE_WORDS, Query
+from qa_corpus.retrieval.terms import TermPlaces
 
 # Up to this length it is quick to try contexts on the scorer itself, which wastes no token.
 _MOST_TOKENS_TRIED = 4096
@@ -31,8 +31,8 @@ class _Passages:
         self.sizes: WeakKeyDictionary[Scorer, PassageSizes] = WeakKeyDictionary()
 
     @cached_property
-    def index(self) -> ProximityIndex:
-        return ProximityIndex(self.texts)
+    def index(self) -> TermPlaces:
+        return TermPlaces(self.texts)
 
 
 # Questions on one context come together, so a book is indexed once.
@@ -48,8 +48,8 @@ def passage_scores(questions: Sequence[Question], retriever: Retriever | None) -
     """For any of these questions on one context. A retriever indexes at every call, so it is asked all at once."""
     text = questions[0].context
     if retriever is None:
-        return lambda question: _passages(text).index.scores(question.text, question.options)
-    rows = score_passages(retriever, _passages(text).texts, [[Query(each.text, *each.options)] for each in questions])
+        return lambda question: proximity_scores(_passages(text).index, question.text, question.options)
+    rows = score_passages(retriever, _passages(text).texts, [[Query(each.text, each.options)] for each in questions])
     by_id = {question.id: row for question, row in zip(questions, rows, strict=True)}
     return lambda question: by_id[question.id]
 

@@ -9,8 +9,7 @@ from harness.scorers.protocol import Scorer
 from harness.settings import ModelSettings, PromptSettings
 from qa_corpus.checkpoints import Checkpoint
 from qa_corpus.english.text import sentences, word_spans
-from qa_corpus.retrieval.dense import unit_length
-from qa_corpus.retrieval.sentence_encoder import SentenceEncoder
+from qa_corpus.retrieval.neural import SentenceEncoder, unit_length
 
 
 class EmbeddingScorer(Scorer):

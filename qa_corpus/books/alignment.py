@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from qa_corpus.books.chapters import Chapter
 from qa_corpus.books.edges import Landmarks, Stretch, settle
 from qa_corpus.books.name_alignment import Claim, claims_of
-from qa_corpus.books.text_alignment import BookIndex, Comparison, Match
+from qa_corpus.books.text_alignment import BlockIndex, Comparison, Match
 from qa_corpus.english.text import Span
 
 # A shorter summary can neither place a section nor overrule its name.
@@ -40,7 +40,7 @@ def align_sections(
     if not text.strip() or not any(summary.strip() for _, summary in sections):
         return [_by_name(claim) for claim in claims]
     boundaries = [*(chapter.start for chapter in chapters), chapters[-1].end] if chapters else [0, len(text)]
-    index = BookIndex(text, boundaries)
+    index = BlockIndex(text, boundaries)
     comparisons = [index.compare(summary) for _, summary in sections]
     placed = [_place(claim, comparison) for claim, comparison in zip(claims, comparisons, strict=True)]
     placed = _place_between_neighbours(placed, claims, comparisons, (boundaries[0], boundaries[-1]))

@@ -34,7 +34,7 @@ class Match:
     end: int
 
 
-class BookIndex:
+class BlockIndex:
     def __init__(self, text: str, boundaries: Sequence[int]) -> None:
         """No block crosses a boundary, and only the text from the first to the last is searched."""
         self.edges = _block_edges(text, boundaries)

@@ -5,6 +5,7 @@ The columns that most configurations share, and their values.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, TypeVar
 
 import datasets
@@ -13,9 +14,9 @@ from qa_corpus.building.settings import BuildSettings
 from qa_corpus.english.text import Span, texts_of
 from qa_corpus.records import Corpus, Drop, Question, Section, Work
 from qa_corpus.retrieval.book_text import GAP, BookText, fixed_chunks, sentence_chunks
-from qa_corpus.retrieval.retrievers import Retriever
-from qa_corpus.retrieval.selection import best_first, context_of, score_passages, within_budget
-from qa_corpus.retrieval.settings import ANSWER_QUERIES, QUERIES
+from qa_corpus.retrieval.retrievers import Retriever, rank_passages
+from qa_corpus.retrieval.selection import context_of, within_budget
+from qa_corpus.retrieval.settings import ANSWER_QUERIES, QUERIES, Query
 from qa_corpus.rewriting import ModelRewriter, make_rewriter
 from qa_corpus.splits import split_of
 
@@ -137,14 +138,18 @@ class Configuration(ABC):
         return (split == "train" and self.settings.train_query) or self.settings.query
 
     def retrieve(
-        self, text: str, spans: list[Span], questions: list[Question], query: str, budget: int
+        self, text: str, spans: list[Span], questions: list[Question], query: str, budget: int, only_these: bool = False
     ) -> list[list[Span]]:
-        """For each question, the best spans that fit a budget of words, and at least one."""
-        scores = score_passages(self.retriever, texts_of(text, spans), [_queries(query, each) for each in questions])
-        return [within_budget(text, (spans[index] for index in best_first(row)), budget) for row in scores]
+        """For each question, the best spans that fit a budget of words, and at least one.
+
+        A retriever may cut the text in its own way, unless it must choose among `only_these` spans.
+        """
+        rank = partial(rank_passages, self.retriever) if only_these else self.retriever.rank
+        rankings = rank(text, spans, [_queries(query, each) for each in questions])
+        return [within_budget(text, ranked, budget) for ranked in rankings]
 
 
-def _queries(query: str, question: Question) -> list[str]:
+def _queries(query: str, question: Question) -> list[Query]:
     if query in ANSWER_QUERIES:
         return ANSWER_QUERIES[query](question.text, question.options[question.label or 0])
     return QUERIES[query](question.text, question.options)

@@ -4,14 +4,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from qa_corpus.retrieval.settings import ANSWER_QUERIES, AUTOMATIC, RetrievalSettings, retriever_name
+from qa_corpus.retrieval.settings import (
+    ANSWER_QUERIES,
+    BOOK_RETRIEVER,
+    PASSAGE_WORDS,
+    SUMMARY_RETRIEVER,
+    RetrievalSettings,
+    retriever_name,
+)
 from qa_corpus.splits import SPLIT_METHODS
 from qa_corpus.support.errors import InputError, require_known, require_positive
 
 CHUNKINGS = ("sentences", "fixed")
 CHUNK_WORDS = 40
 BUDGET = 200
-PASSAGE_WORDS = 30
 PASSAGE_BUDGET = 240
 
 
@@ -83,7 +89,8 @@ class BuildSettings(RetrievalSettings):
         values["chunk_words"], values["budget"] = self.chunk_sizes
         values["passage_words"], values["passage_budget"] = self.passage_sizes
         automatic, named = self.leaves_choice, retriever_name(self.retriever)
-        values["retriever"], values["passage_retriever"] = AUTOMATIC if automatic else (named, named)
+        values["retriever"] = SUMMARY_RETRIEVER if automatic else named
+        values["passage_retriever"] = BOOK_RETRIEVER if automatic else named
         values["who_retriever"] = "bm25f" if automatic else named
         retrievers = ["retriever", "passage_retriever", "who_retriever"]
         for name in [*retrievers, "retriever_model", "word_vectors", "ner_model", "rewriter"]:

@@ -22,9 +22,9 @@ from qa_corpus.checkpoints import find_checkpoint, has_head, torch_device
 from qa_corpus.english.lexicon import ADVERBS, AUXILIARIES, FUNCTION_WORDS, PLACE_NOUNS, PREPOSITIONS
 from qa_corpus.english.text import Span, comparable, plain_words, texts_of
 from qa_corpus.english.vocabulary import is_dictionary_word, is_finite_verb, lemmas
-from qa_corpus.retrieval.bm25 import Bm25F
 from qa_corpus.retrieval.book_text import BookText
-from qa_corpus.retrieval.reranking import CANDIDATES, Reranker
+from qa_corpus.retrieval.lexical import Bm25F
+from qa_corpus.retrieval.neural import CANDIDATES, Reranker
 from qa_corpus.retrieval.retrievers import Retriever
 from qa_corpus.retrieval.selection import best_first
 from qa_corpus.retrieval.settings import Query

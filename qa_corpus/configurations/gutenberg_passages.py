@@ -46,7 +46,8 @@ class Passages(Configuration):
         book, query = BookText(text, min(budget, LONGEST_SENTENCE)), self.query_in(split)
         for searched, asked in asked_of.items():
             chunks = [chunk for span in searched for chunk in self._chunks(book, span, size)]
-            found = self.retrieve(text, chunks, [each for _, each in asked], query, budget)
+            questions = [question for _, question in asked]
+            found = self.retrieve(text, chunks, questions, query, budget, only_these=self.settings.within_chapters)
             for (section, question), spans in zip(asked, found, strict=True):
                 excerpt = excerpt_columns(layout, section, passage_columns(book, spans, query))
                 yield question_columns(work, section, question) | excerpt

@@ -13,5 +13,5 @@ class Paragraph(Summary):
 
     def contexts(self, section: Section, split: str) -> list[Row]:
         summary, query = section.summary, self.query_in(split)
-        found = self.retrieve(summary, paragraph_spans(summary), section.questions, query, budget=0)
+        found = self.retrieve(summary, paragraph_spans(summary), section.questions, query, budget=0, only_these=True)
         return [context_columns(summary, spans, query) for spans in found]

@@ -1,16 +1,18 @@
-"""Choosing which part of a text the reader sees.
+"""Choosing which part of a text a reader sees.
 
-`retrievers.make_retriever` gives any retriever by name. To ask many questions of one book, index it once:
-
-    from qa_corpus.retrieval.learned import BookIndex
-
-    index = BookIndex(text)
-    found = index.search(question, options)
-    found.overall                            # a score for each of index.spans, the passages' character offsets
-    index.ranked(found.overall)              # those offsets, best first
-    spans = index.best(found.overall, 240)   # the best that fit 240 words, joined and in reading order
-    index.book.context(spans)                # the text for a reader
-    found.by_option[2]                       # a score for each passage as evidence for one option
-    found.best_matches                       # for each option, the log probability of its best passage
-    found.support                            # for each option, that of all its passages together
+`book_text` cuts a text into passages, a retriever ranks them, and `selection` takes the best that fit a budget.
+`retrievers.make_retriever` makes a retriever from its name in this table, or from a user's own object.
 """
+
+RETRIEVERS = {
+    "bm25": "lexical:Bm25",
+    "proximity": "proximity:Proximity",
+    "learned": "learned:Learned",
+    "tfidf": "lexical:Tfidf",
+    "tfidf-pair": "lexical:PairTfidf",
+    "bert": "neural:BertRetriever",
+    "sbert": "neural:SentenceRetriever",
+    "infersent": "infersent:InferSentRetriever",
+    "fusion": "neural:RankFusion",
+    "rerank": "neural:Reranker",
+}

@@ -1,6 +1,6 @@
-"""A book as passages that a person can read: whole sentences, unwrapped, with the speaker's name in a play.
-Cutting a text into the chunks that a retriever ranks.
-Who speaks where in a play.
+"""Cuts a text into the chunks that a retriever ranks, and shows spans of it as readable passages.
+
+A play needs more care than prose: a passage that starts in the middle of a speech must say who is speaking.
 """
 
 import re
@@ -22,7 +22,6 @@ LONGEST_SENTENCE = 150
 
 _CLAUSE_ENDS = [re.compile(marks + r"[\"'”’)_]*(?=\s)") for marks in ["[;:!?.]", "[,;:!?.]"]]
 _STAGE_DIRECTION = re.compile(r"_?(?:[\[(].*[\])]\W*$|(?:Enter|Re-enter|Exit|Exeunt)\b)")
-
 
 _CAPITALS = r"(?:(?:\d|MRS?|DR|ST|MME)\.? )?[A-ZÀ-Þ][A-ZÀ-Þ'’-]+(?: (?:and |& )?[A-ZÀ-Þ][A-ZÀ-Þ'’-]*){0,4}"
 _TITLE_CASE = r"(?:\d\.? )?[A-ZÀ-Þ][a-zß-ÿ]+(?:\.? [A-ZÀ-Þ][a-zß-ÿ]+(?=[_.:]+\s))?"
@@ -46,6 +45,8 @@ class Speech(NamedTuple):
 
 
 class BookText:
+    """A book's sentences and chunks as character offsets, and any span of it as text that a person can read."""
+
     def __init__(self, text: str, longest_sentence: int = LONGEST_SENTENCE) -> None:
         self.text, self._longest = text, longest_sentence
         self._speeches = _find_speeches(text)
@@ -60,23 +61,18 @@ class BookText:
             sentences.append((start, end))
         return [piece for sentence in sentences for piece in self._pieces(sentence, _CLAUSE_ENDS)]
 
-    def _runs_on(self, sentence: Span, following: int) -> bool:
-        start, end = sentence
-        speech = self._speech_at(end - 1)
-        if speech is None:
-            return False
-        in_brackets = self.text.rfind("[", start, end) > self.text.rfind("]", start, end)
-        return end <= speech.end or (in_brackets and self.text.count("\n", end, following) < 2)
-
     def chunks(self, size: int, overlap: int = 0, within: Span | None = None) -> list[Span]:
+        """Runs of whole sentences, of up to `size` words unless one sentence has more."""
         first, last = within or (0, len(self.text))
         pieces = [(max(start, first), min(end, last)) for start, end in self.sentences if start < last and first < end]
         return _packed(self.text, pieces, size, overlap)
 
     def context(self, spans: Iterable[Span]) -> str:
+        """The spans as passages, with a mark at each gap."""
         return GAP.join(filter(None, map(self.passage, spans)))
 
     def passage(self, span: Span) -> str:
+        """Its text without hard wraps. If it starts inside a speech of a play, it is led by the speaker's name."""
         paragraphs = [" ".join(each.split()) for each in split_paragraphs(self.text[slice(*span)]) if each.strip()]
         speech = self._speech_at(span[0])
         if speech and speech.speaker and span[0] >= speech.end:
@@ -87,17 +83,17 @@ class BookText:
         # The text may itself be a context that is being shortened.
         return PARAGRAPH_BREAK.join(paragraphs).removeprefix(GAP_MARK).removesuffix(GAP_MARK).strip()
 
-    def _still_speaks(self, speech: Speech, offset: int) -> bool:
-        """A speech is one paragraph, or goes on after a stage direction. Other prose is the playwright's own."""
-        before = split_paragraphs(self.text[speech.end : offset + 1].lstrip())
-        kinds = [bool(_STAGE_DIRECTION.match(" ".join(each.split()))) for each in before[:-1]]
-        return all(one or other for one, other in pairwise([*kinds, False]))
-
-    def _speech_at(self, offset: int) -> Speech | None:
-        place = bisect_right(self._speeches, offset, key=lambda speech: speech.start)
-        return self._speeches[place - 1] if place else None
+    def _runs_on(self, sentence: Span, following: int) -> bool:
+        """Whether it is only a speaker's name, or ends inside a stage direction."""
+        start, end = sentence
+        speech = self._speech_at(end - 1)
+        if speech is None:
+            return False
+        in_brackets = self.text.rfind("[", start, end) > self.text.rfind("]", start, end)
+        return end <= speech.end or (in_brackets and self.text.count("\n", end, following) < 2)
 
     def _pieces(self, span: Span, clause_ends: list[re.Pattern[str]]) -> Iterator[Span]:
+        """A sentence that is too long is cut at each kind of `clause_ends` in turn, and then between words."""
         if count_words(self.text, span) <= self._longest:
             yield span
         elif not clause_ends:
@@ -107,6 +103,16 @@ class BookText:
             starts = [span[0], *(word_spans(self.text, pair)[0][0] for pair in pairwise(ends))]
             for piece in _packed(self.text, list(zip(starts, ends, strict=True)), self._longest // 2 or 1):
                 yield from self._pieces(piece, clause_ends[1:])
+
+    def _still_speaks(self, speech: Speech, offset: int) -> bool:
+        """A speech is one paragraph, or goes on after a stage direction. Other prose is the playwright's own."""
+        before = split_paragraphs(self.text[speech.end : offset + 1].lstrip())
+        kinds = [bool(_STAGE_DIRECTION.match(" ".join(each.split()))) for each in before[:-1]]
+        return all(one or other for one, other in pairwise([*kinds, False]))
+
+    def _speech_at(self, offset: int) -> Speech | None:
+        place = bisect_right(self._speeches, offset, key=lambda speech: speech.start)
+        return self._speeches[place - 1] if place else None
 
 
 def fixed_chunks(text: str, size: int, overlap: int = 0) -> list[Span]:
@@ -142,7 +148,7 @@ def _packed(text: str, pieces: list[Span], size: int, overlap: int = 0) -> list[
 
 
 def _find_speeches(text: str) -> list[Speech]:
-    """In order. There are none unless the text is a play."""
+    """Each speaker's label and each heading, in order. There are none unless the text is a play."""
     labels = [
         (Speech(*label.span(1), label[1].strip("_.: ")), bool(label[2]))
         for label in _LABEL.finditer(text)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import torch
 from torch.nn.utils.rnn import pack_sequence, pad_packed_sequence
 
 from qa_corpus.checkpoints import torch_device
-from qa_corpus.retrieval.dense import DenseRetriever
+from qa_corpus.retrieval.neural import DenseRetriever, Encoder
 from qa_corpus.retrieval.settings import RetrievalSettings
 from qa_corpus.support.errors import InputError, first_line
 from qa_corpus.support.storage import hash_file, hash_value
@@ -19,12 +20,20 @@ _TOKEN = re.compile(r"\w+(?:-\w+)*|'\w+|\S")
 _BATCH = 32
 
 
-def infersent_retriever(settings: RetrievalSettings) -> DenseRetriever:
-    if not (settings.retriever_model and settings.word_vectors):
-        raise InputError("InferSent needs two files: --retriever-model infersent2.pkl --word-vectors crawl-300d-2M.vec")
-    weights, vectors = Path(settings.retriever_model), Path(settings.word_vectors)
-    both = hash_value([hash_file(weights), hash_file(vectors)])
-    return DenseRetriever("infersent", both, lambda: InferSent(weights, vectors, settings.device), settings.pooling)
+class InferSentRetriever(DenseRetriever):
+    reads_word_vectors = True
+
+    def __init__(self, settings: RetrievalSettings) -> None:
+        if not (settings.retriever_model and settings.word_vectors):
+            raise InputError(
+                "InferSent needs two files: --retriever-model infersent2.pkl --word-vectors crawl-300d-2M.vec"
+            )
+        self._weights, self._word_vectors = Path(settings.retriever_model), Path(settings.word_vectors)
+        super().__init__(settings, "infersent", hash_value([hash_file(self._weights), hash_file(self._word_vectors)]))
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        return InferSent(self._weights, self._word_vectors, self.settings.device)
 
 
 class InferSent:

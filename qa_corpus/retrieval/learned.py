@@ -1,7 +1,7 @@
-"""The `learned` retriever: a small network over word matches, fitted on the quizzes of the training works.
-Searching a text with the network's weights.
-What the learned retriever sees: where each of a query's terms stands in the book, and what kind of term it is.
-A small network that scores each passage as evidence for each option. It runs on numpy, and is fitted on torch.
+"""The `learned` retriever: a small network that scores each passage of a book as evidence for each option.
+
+It sees how the query's words match the book's, and no words themselves. It runs on numpy.
+`benchmarks/learned_retriever.py` fits the same code on torch, with the quizzes of the training works.
 """
 
 import json
@@ -18,13 +18,13 @@ from scipy.ndimage import uniform_filter1d
 from scipy.special import log_softmax
 
 from qa_corpus.english.lexicon import word_set
-from qa_corpus.english.text import Span, plain_words, texts_of
+from qa_corpus.english.text import plain_words
 from qa_corpus.english.vocabulary import english_frequency, lemmas
-from qa_corpus.retrieval.book_text import BookText
-from qa_corpus.retrieval.proximity import ProximityIndex
-from qa_corpus.retrieval.selection import best_first, within_budget
-from qa_corpus.retrieval.settings import parts_of
-from qa_corpus.retrieval.terms import TermPlaces, term_of
+from qa_corpus.retrieval.proximity import proximity_scores
+from qa_corpus.retrieval.retrievers import Retriever
+from qa_corpus.retrieval.selection import Passages
+from qa_corpus.retrieval.settings import Query, RetrievalSettings
+from qa_corpus.retrieval.terms import term_of, term_places
 from qa_corpus.support.storage import hash_value
 
 WEIGHTS_FILE = Path(__file__).with_name("learned_weights.json")
@@ -34,7 +34,6 @@ _VERSION = 1
 # A passage's scene is what lies within about 1,000 words of it.
 _SCENE_BINS = 41
 
-
 # In words. The first stands for "inside the passage".
 _REACHES = np.array([[0.01], [12], [40], [150], [600], [2500]], dtype=np.float32)
 _FARTHEST = 20_000
@@ -42,7 +41,7 @@ _NEARNESS = np.exp(-np.minimum(np.arange(_FARTHEST + 1, dtype=np.float32) / _REA
 # A speaker is named before the speech, so the third reach is also measured backwards alone.
 _BACKWARD_REACH = 2
 # A term's uses are counted in bins of words, and averaged over these numbers of bins.
-BIN_WORDS, _DENSITY_BINS = 25, (13, 61)
+_BIN_WORDS, _DENSITY_BINS = 25, (13, 61)
 _PAIR_WORDS = 5
 # A quiz reports events in these words, where a book shows them.
 _REPORTING_WORDS = word_set("""act ask attempt attitude become begin believe cause claim come consider decide describe
@@ -66,11 +65,6 @@ _CUES = [
 _QUOTED, _CAPITALISED = re.compile(r'["“]([^"“”]+)["”]'), re.compile(r"(?<=.)\b[A-Z]\w+")
 
 _MATCHES, _TERM_FEATURES, _PASSAGE_FEATURES, _QUESTION_FEATURES = len(_REACHES) + 1 + len(_DENSITY_BINS), 21, 8, 9
-
-# One word's, or two that stand together in the query.
-Term = tuple[str, ...]
-
-
 _GATE_UNITS, _HIDDEN_UNITS = 16, 24
 # The first of the hidden layer's outputs goes straight to the score.
 SHAPES = {
@@ -88,24 +82,14 @@ SHAPES = {
     "cues": (_QUESTION_FEATURES, _PASSAGE_FEATURES),
 }
 
-
-class Features(NamedTuple):
-    """Of one question, as numpy arrays; or of a batch, as tensors with one more axis in front."""
-
-    matches: Any
-    """Terms × MATCHES × passages: how near and how frequent the term is, weighted by its rarity."""
-    terms: Any
-    """Terms × TERM_FEATURES."""
-    owners: Any
-    """Terms × (1 + options): 1 where the term counts for the question, or for that option."""
-    passages: Any
-    """Passages × PASSAGE_FEATURES."""
-    question: Any
-    """QUESTION_FEATURES."""
+# One word's term, or those of two words that stand together in the query.
+Term = tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Model:
+    """The fitted weights."""
+
     network: Mapping[str, np.ndarray]
     scene_weight: float
     """How much the evidence around a passage counts beside its own. More gathers a context into fewer scenes."""
@@ -134,75 +118,82 @@ class PassageScores(NamedTuple):
     """
 
     @property
-    def best_matches(self) -> np.ndarray:
-        """For each option, the log probability of its best passage."""
-        return self.by_option.max(axis=1) if self.by_option.size else self.support
-
-    @property
     def support(self) -> np.ndarray:
         """For each option, the log probability that it is right, from the matches in the whole text."""
         count = len(self.by_option)
         return np.logaddexp.reduce(self.by_option, axis=1) if self.by_option.size else np.full(count, -np.log(count))
 
 
-class LearnedIndex:
+class Learned(Retriever):
+    def __init__(self, settings: RetrievalSettings | None = None) -> None:
+        super().__init__(settings)
+        self.weights_hash = hash_value(shipped_model().as_json())
+
+    def score(self, passages: Sequence[str], queries: Sequence[Query]) -> np.ndarray:
+        search = learned_search(tuple(passages))
+        return np.array([search(query.question, query.options).overall for query in queries])
+
+
+class BookIndex(Passages):
+    """A book that is indexed once, for many questions.
+
+    >>> index = BookIndex(text)
+    >>> found = index.search(question, options)
+    >>> index.book.context(index.best(found.overall, 240))
+    """
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text, FITTED_WORDS)
+        self.search = LearnedSearch(self.texts)
+
+
+class LearnedSearch:
     def __init__(self, passages: Sequence[str], model: Model | None = None) -> None:
         """The passages are one text's, in reading order."""
-        self._features, self._model = FeatureIndex(passages), model or shipped_model()
-        self._proximity = ProximityIndex(self._features.places)
+        self._extractor, self._model = FeatureExtractor(passages), model or shipped_model()
 
-    def search(self, question: str, options: Sequence[str] = ()) -> PassageScores:
-        bins, options = self._features.bins, options or [""]
+    def __call__(self, question: str, options: Sequence[str] = ()) -> PassageScores:
+        bins, options = self._extractor.bins, options or [""]
         if not len(bins):
             return PassageScores(np.zeros(0), np.zeros((len(options), 0)))
-        logits = evidence(self._model.network, self._features.features(question, options))
+        logits = evidence(self._model.network, self._extractor.features(question, options))
         by_option = log_softmax(logits.astype(float))
         own = np.logaddexp.reduce(by_option)
         votes = _smoothed(np.bincount(bins, np.exp(own)), _SCENE_BINS)[bins]
-        scene, words = np.log(votes + 1e-9), self._proximity.scores(question, options)
+        scene, words = np.log(votes + 1e-9), proximity_scores(self._extractor.places, question, options)
         return PassageScores(own + self._model.scene_weight * scene + self._model.proximity_weight * words, by_option)
 
 
-class BookIndex(LearnedIndex):
-    """A whole book, cut into passages. `spans` has their offsets in the text, in the order of the scores."""
-
-    def __init__(self, text: str, model: Model | None = None) -> None:
-        self.book = BookText(text)
-        self.spans = self.book.chunks(FITTED_WORDS)
-        super().__init__(texts_of(text, self.spans), model)
-
-    def ranked(self, scores: np.ndarray) -> list[Span]:
-        return [self.spans[place] for place in best_first(scores)]
-
-    def best(self, scores: np.ndarray, budget: int) -> list[Span]:
-        """The best passages that fit a budget of words, in reading order. `book.context` makes them readable."""
-        return within_budget(self.book.text, self.ranked(scores), budget)
+# A book's questions come together, and some callers ask them one at a time.
+learned_search = lru_cache(1)(LearnedSearch)
 
 
-class Learned:
-    def __init__(self) -> None:
-        self.weights_hash: str | None = hash_value(shipped_model().as_json())
+class Features(NamedTuple):
+    """Of one question, as numpy arrays; or of a batch, as tensors with one more axis in front."""
 
-    def score(self, passages: Sequence[str], queries: Sequence[str]) -> np.ndarray:
-        index = _index(tuple(passages))
-        return np.array([index.search(*parts_of(query)).overall for query in queries])
+    matches: Any
+    """Terms × MATCHES × passages: how near and how frequent the term is, weighted by its rarity."""
+    terms: Any
+    """Terms × TERM_FEATURES."""
+    owners: Any
+    """Terms × (1 + options): 1 where the term counts for the question, or for that option."""
+    passages: Any
+    """Passages × PASSAGE_FEATURES."""
+    question: Any
+    """QUESTION_FEATURES."""
 
 
-# An evaluation asks about one book a question at a time.
-@lru_cache(1)
-def _index(passages: tuple[str, ...]) -> LearnedIndex:
-    return LearnedIndex(passages)
+class FeatureExtractor:
+    """What the network sees of one text: where each of a query's terms stands in it, and what kind of term that is."""
 
-
-class FeatureIndex:
     def __init__(self, passages: Sequence[str]) -> None:
-        self.places = places = TermPlaces(passages)
+        self.places = places = term_places(tuple(passages))
         middles = (places.starts + places.ends) // 2
-        self.bins = middles // BIN_WORDS
+        self.bins = middles // _BIN_WORDS
         progress = middles / max(places.words, 1)
         near_ends = [np.exp(-gap / reach) for gap in (progress, 1 - progress) for reach in (0.02, 0.1)]
         marks = [[any(mark in passage for mark in kind) for passage in passages] for kind in ('"“”', "?")]
-        lengths = np.log((places.ends - places.starts + 1) / BIN_WORDS)
+        lengths = np.log((places.ends - places.starts + 1) / _BIN_WORDS)
         self._passages = np.array([progress - 0.5, *near_ends, lengths, *marks], np.float32).T
         # The characters' names come up in question after question.
         self._matched = lru_cache(128)(self._match)
@@ -260,7 +251,7 @@ class FeatureIndex:
             [_NEARNESS.take(nearest, axis=1, mode="clip"), _NEARNESS[_BACKWARD_REACH].take(back, mode="clip")]
         )
         rarity = -np.log((near.sum(axis=1, keepdims=True) + 0.5) / (near.shape[1] + 1))
-        uses = np.bincount(places // BIN_WORDS, minlength=self.bins[-1] + 1).astype(np.float32)
+        uses = np.bincount(places // _BIN_WORDS, minlength=self.bins[-1] + 1).astype(np.float32)
         densities = [np.log1p(_smoothed(uses, width)[self.bins] / uses.mean()) for width in _DENSITY_BINS]
         return len(places), (rarity[0, 0] / 3 - 1.5, rarity[4, 0] / 2), np.vstack([near * rarity, *densities])
 

@@ -1,5 +1,6 @@
-"""How well a retriever finds the paragraph that holds the answer.
-How well a retriever finds, in a whole book, the chapters that a question is about.
+"""How well a retriever finds the paragraph of a summary, or the chapters of a book, that a question is about.
+
+These are for questions whose evidence is not marked. `harness.evaluation.retrieval` measures recall where it is.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -8,23 +9,25 @@ from typing import Any
 
 import numpy as np
 
-from qa_corpus.english.text import Span, count_words, texts_of
+from qa_corpus.english.text import Span, count_words
 from qa_corpus.records import Corpus, Section
-from qa_corpus.retrieval.book_text import LONGEST_SENTENCE, BookText
-from qa_corpus.retrieval.retrievers import Retriever, make_retriever
-from qa_corpus.retrieval.selection import best_first, score_passages, within_budget
+from qa_corpus.retrieval.book_text import LONGEST_SENTENCE
+from qa_corpus.retrieval.retrievers import Retriever, make_retriever, rank_passages, score_passages
+from qa_corpus.retrieval.selection import Passages, best_first, within_budget
 from qa_corpus.retrieval.settings import QUERIES, RetrievalSettings, retriever_name
 from qa_corpus.support.errors import InputError
 from qa_corpus.support.formatting import progress_bar
 from qa_corpus.support.intervals import interval_notes, mean_interval
 
 Measurement = dict[str, Any]
+Figures = dict[str, float]
 
 _RANK_METRICS = {
     "mrr": lambda ranks: 1 / ranks,
     "recall_at_1": lambda ranks: ranks <= 1,
     "recall_at_3": lambda ranks: ranks <= 3,
 }
+# The retrievers and poolings of `--table`.
 _TABLE = [
     ("tfidf-pair", "whole"),
     ("tfidf", "whole"),
@@ -39,24 +42,22 @@ _TABLE = [
 ]
 
 
-Figures = dict[str, float]
-
-
 def table_settings(base: RetrievalSettings) -> list[RetrievalSettings]:
     """Every built-in method, and the user's own model or InferSent files if `base` names them."""
     plain = replace(base, retriever_model=None, word_vectors=None)
     rows = [replace(plain, retriever=name, pooling=pooling) for name, pooling in _TABLE]
-    return rows + [base] * (base != plain or base.retriever not in dict(_TABLE))
+    return rows if base == plain and base.retriever in dict(_TABLE) else [*rows, base]
 
 
-def measure_retrieval(corpus: Corpus, settings: RetrievalSettings, queries: list[str]) -> list[Measurement]:
+def measure_summaries(corpus: Corpus, settings: RetrievalSettings, queries: list[str]) -> list[Measurement]:
+    """For each kind of query, where the labelled paragraph ranks among those of its summary."""
     labelled = _labelled_sections(corpus)
     retriever = make_retriever(settings)
     works = [work for work, section in labelled for _ in section.questions]
     sizes = [len(section.paragraphs) for _, section in labelled for _ in section.questions]
     shared = {
         "retriever": retriever_name(settings.retriever),
-        "pooling": getattr(retriever, "pooling", None),
+        "pooling": retriever.pooling,
         "weights_hash": retriever.weights_hash,
         "n": len(works),
         "works": len(set(works)),
@@ -143,26 +144,28 @@ def _measure_book(
     """For each question with known chapters, the retriever's figures and those expected of a random order."""
     questions = [each for each in book["questions"] if each.get("section_start") is not None]
     text, (size, budget) = book["text"], sizes
-    if not questions or not (spans := BookText(text, min(budget, LONGEST_SENTENCE)).chunks(size)):
+    if not questions or not (spans := Passages(text, size, min(budget, LONGEST_SENTENCE)).spans):
         return
     queries = [QUERIES[query](each["question"], each.get("options") or []) for each in questions]
     middles, words = np.mean(spans, axis=1), np.array([count_words(text, span) for span in spans])
-    for question, scores in zip(questions, score_passages(retriever, texts_of(text, spans), queries), strict=True):
+    for question, ranked in zip(questions, rank_passages(retriever, text, spans, queries), strict=True):
         first, last = question["section_start"], question["section_end"]
-        inside, order = (first <= middles) & (middles < last), best_first(scores)
-        context = within_budget(text, (spans[place] for place in order), budget)
+        inside, context = (first <= middles) & (middles < last), within_budget(text, ranked, budget)
         share = _share(text, context, (first, last))
-        rank = np.float64(inside[order].argmax() + 1 if inside.any() else np.inf)
+        hits = (rank for rank, span in enumerate(ranked, 1) if first <= sum(span) / 2 < last)
+        rank = np.float64(next(hits, np.inf))
         figures = {name: float(metric(rank)) for name, metric in _RANK_METRICS.items()}
         yield figures | {"found": float(share > 0), "share": share}, _by_chance(inside, words, budget)
 
 
 def _share(text: str, context: list[Span], chapters: Span) -> float:
+    """Of the context's words, those that lie in the chapters."""
     inside = sum(count_words(text, (max(start, chapters[0]), min(end, chapters[1]))) for start, end in context)
     return inside / sum(count_words(text, span) for span in context)
 
 
 def _by_chance(inside: np.ndarray, words: np.ndarray, budget: int) -> Figures:
+    """The figures expected of a random order. Each array has a value for each passage."""
     ranks = np.arange(1, len(inside) + 1)
     # The chance that the first k passages all miss, for each k.
     missed = np.cumprod(np.maximum(1 - inside.sum() / ranks[::-1], 0))

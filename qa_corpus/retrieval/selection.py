@@ -1,20 +1,39 @@
-"""From ranked passages to a context."""
+"""From ranked passages to a context that fits a budget of words."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 import numpy as np
 
 from qa_corpus.english.text import Span, count_words, texts_of
 from qa_corpus.records import PARAGRAPH_BREAK
-from qa_corpus.retrieval.retrievers import Retriever
+from qa_corpus.retrieval.book_text import LONGEST_SENTENCE, BookText
+from qa_corpus.retrieval.settings import PASSAGE_WORDS
+
+# Spans with more white space than this between them stay apart.
+_LONGEST_SPACE = 99
 
 
-def score_passages(retriever: Retriever, passages: Sequence[str], queries: Sequence[Sequence[str]]) -> np.ndarray:
-    """A row for each question. A question with several queries gives each passage its best score."""
-    if len(passages) < 2 or not queries:
-        return np.zeros((len(queries), len(passages)))
-    scores = retriever.score(passages, [query for group in queries for query in group])
-    return np.maximum.reduceat(scores, np.cumsum([0, *map(len, queries[:-1])]), axis=0)
+class Passages:
+    """A book, cut into passages of whole sentences. Scores come in the order of `spans`."""
+
+    def __init__(self, text: str, words: int = PASSAGE_WORDS, longest_sentence: int = LONGEST_SENTENCE) -> None:
+        self.book, self._words = BookText(text, longest_sentence), words
+
+    @cached_property
+    def spans(self) -> list[Span]:
+        return self.book.chunks(self._words)
+
+    @cached_property
+    def texts(self) -> tuple[str, ...]:
+        return tuple(texts_of(self.book.text, self.spans))
+
+    def ranked(self, scores: np.ndarray) -> list[Span]:
+        return [self.spans[place] for place in best_first(scores).tolist()]
+
+    def best(self, scores: np.ndarray, budget: int) -> list[Span]:
+        """The best passages that fit a budget of words, in reading order. `book.context` makes them readable."""
+        return within_budget(self.book.text, self.ranked(scores), budget)
 
 
 def best_first(scores: np.ndarray) -> np.ndarray:
@@ -23,18 +42,42 @@ def best_first(scores: np.ndarray) -> np.ndarray:
 
 
 def within_budget(text: str, ranked: Iterable[Span], budget: int) -> list[Span]:
-    """The best passage, and the next ones for as long as they fit, in reading order. Overlaps count once."""
+    """The spans of `first_within_budget`, joined and in reading order."""
+    return joined(text, first_within_budget(text, ranked, budget))
+
+
+def first_within_budget(text: str, ranked: Iterable[Span], budget: int) -> list[Span]:
+    """The best span, and the next ones for as long as they fit a budget of words. Overlaps count once."""
     chosen: list[Span] = []
+    covered = Coverage(text)
     for span in ranked:
-        widened = joined(text, [*chosen, span])
-        if chosen and sum(count_words(text, part) for part in widened) > budget:
+        for part in covered.add(span):
+            budget -= count_words(text, part)
+        if chosen and budget < 0:
             break
-        chosen = widened
+        chosen.append(span)
     return chosen
 
 
+class Coverage:
+    """The characters of a text that the spans so far have covered."""
+
+    def __init__(self, text: str) -> None:
+        self._covered = bytearray(len(text))
+
+    def add(self, span: Span) -> Iterator[Span]:
+        """Covers the span as it yields the parts of it that are new."""
+        start, end = span
+        while (start := self._covered.find(0, start, end)) >= 0:
+            stop = self._covered.find(1, start, end)
+            stop = end if stop < 0 else stop
+            self._covered[start:stop] = b"\1" * (stop - start)
+            yield start, stop
+            start = stop
+
+
 def joined(text: str, spans: Iterable[Span]) -> list[Span]:
-    """In reading order, with spans that overlap or touch made one."""
+    """In reading order, with spans that overlap or have only white space between them made one."""
     merged: list[Span] = []
     for start, end in sorted(spans):
         if merged and (start <= merged[-1][1] or _only_space_between(text, merged[-1][1], start)):
@@ -49,4 +92,4 @@ def context_of(text: str, spans: Iterable[Span]) -> str:
 
 
 def _only_space_between(text: str, start: int, end: int) -> bool:
-    return end - start < 100 and text[start:end].isspace()
+    return end - start <= _LONGEST_SPACE and text[start:end].isspace()

@@ -1,40 +1,41 @@
-"""How passages are ranked. Each setting is a flag of `build` and of `retrieval`.
-What is searched for. A question with several queries gives each passage its best score.
-"""
+"""How passages are ranked, and what is searched for. Each setting is a flag of `build` and of `retrieval`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from qa_corpus.support.errors import InputError, require_known
 from qa_corpus.support.user_code import is_reference, name_of
 
 POOLINGS = ("best-sentence", "mean", "sum", "whole")
-# What the retriever "auto" means for summaries, and for books.
-AUTOMATIC = ("bm25", "proximity")
+# What the retriever "auto" means.
+SUMMARY_RETRIEVER, BOOK_RETRIEVER = "bm25", "proximity"
+# The words in a passage of a book.
+PASSAGE_WORDS = 30
 
 
-# These are never given the label.
-QUERIES: dict[str, Callable[[str, Sequence[str]], list[str]]] = {
+class Query(NamedTuple):
+    question: str
+    options: tuple[str, ...] = ()
+
+    @property
+    def text(self) -> str:
+        """For a retriever that does not tell the question from the options."""
+        return " ".join(filter(None, [self.question, *self.options]))
+
+
+# Each makes a question's queries from its text and its options. None is given the label.
+QUERIES: dict[str, Callable[[str, Sequence[str]], list[Query]]] = {
     "question": lambda question, options: [Query(question)],
-    "all-options": lambda question, options: [Query(question, *options)],
-    "each-option": lambda question, options: [Query(question, option) for option in options],
+    "all-options": lambda question, options: [Query(question, tuple(options))],
+    "each-option": lambda question, options: [Query(question, (option,)) for option in options] or [Query(question)],
 }
-
-# For training rows only.
-ANSWER_QUERIES: dict[str, Callable[[str, str], list[str]]] = {
-    "correct-option": lambda question, answer: [Query("", answer)],
-    "question-and-correct-option": lambda question, answer: [Query(question, answer)],
+# These are given the right option, so they are for training rows only.
+ANSWER_QUERIES: dict[str, Callable[[str, str], list[Query]]] = {
+    "correct-option": lambda question, answer: [Query("", (answer,))],
+    "question-and-correct-option": lambda question, answer: [Query(question, (answer,))],
 }
-
-
-def is_custom(retriever: Any) -> bool:
-    return is_reference(retriever) or not isinstance(retriever, str | Path)
-
-
-def retriever_name(retriever: Any) -> str:
-    return name_of(retriever) if is_custom(retriever) else str(retriever)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,19 +62,15 @@ class RetrievalSettings:
         """Whether each kind of text gets the retriever that suits it."""
         return not is_custom(self.retriever) and str(self.retriever).lower() == "auto"
 
-
-class Query(str):
-    """The text to search for. It keeps its parts, for a retriever that tells the question from the options."""
-
-    question: str
-    options: tuple[str, ...]
-
-    def __new__(cls, question: str, *options: str) -> Self:
-        query = super().__new__(cls, " ".join(filter(None, [question, *options])))
-        query.question, query.options = question, options
-        return query
+    def with_default(self, retriever: str) -> Self:
+        """These settings, with `retriever` in place of "auto"."""
+        return replace(self, retriever=retriever) if self.leaves_choice else self
 
 
-def parts_of(query: str) -> tuple[str, tuple[str, ...]]:
-    """The question and the options. A plain string is a question alone."""
-    return (query.question, query.options) if isinstance(query, Query) else (query, ())
+def is_custom(retriever: Any) -> bool:
+    """Whether it is a user's own object or `mine.py:Name`, and not the name of a retriever or a model."""
+    return is_reference(retriever) or not isinstance(retriever, str | Path)
+
+
+def retriever_name(retriever: Any) -> str:
+    return name_of(retriever) if is_custom(retriever) else str(retriever)

@@ -1,5 +1,6 @@
-"""Search terms that survive the distance between a quiz's modern prose and a book's own words.
-Where each term stands in a text that is cut into passages, counted in words.
+"""The index of a text's terms, which `proximity` and `learned` search.
+
+A quiz is in modern prose, and a book has its own spelling and word forms. A term is a word reduced until the two meet.
 """
 
 import re
@@ -21,8 +22,6 @@ _STOP_WORDS = STOP_WORDS | word_set("according book chapter character following 
 _DOUBLED = re.compile(r"([a-z])\1")
 _LONGEST_MENDED = 30
 _LEAST_SIMILARITY = 80
-
-
 _FAR = 10**9
 
 
@@ -75,6 +74,8 @@ class _Terms(vocabulary.Vocabulary):
 
 
 class TermPlaces:
+    """Where each term and each passage stands in a text, counted in words."""
+
     def __init__(self, passages: Sequence[str]) -> None:
         """The passages are one text's, in reading order."""
         places: dict[str, list[int]] = defaultdict(list)
@@ -94,3 +95,7 @@ class TermPlaces:
         following = np.searchsorted(places, self.starts)
         back = self.starts - places[following - 1]
         return np.maximum(np.minimum(back, places[following] - self.ends + 1), 0), back
+
+
+# A book's questions come together, and some callers ask them one at a time.
+term_places = lru_cache(1)(TermPlaces)

@@ -26,8 +26,9 @@ from harness.tasks.shortlist import shortlisted
 from qa_corpus.english.text import Span, texts_of
 from qa_corpus.records import ENTAILED
 from qa_corpus.retrieval.book_text import BookText
-from qa_corpus.retrieval.proximity import ProximityIndex
+from qa_corpus.retrieval.proximity import proximity_scores
 from qa_corpus.retrieval.selection import best_first, joined
+from qa_corpus.retrieval.terms import TermPlaces
 from qa_corpus.support.errors import InputError
 from qa_corpus.support.formatting import counted
 
@@ -36,7 +37,7 @@ _REMEDY = "Give --data the build that it was run on, or --scores-only to leave t
 MOST_CONTEXT_CHARACTERS = 40_000
 _EXCERPT_PASSAGES, _PASSAGE_WORDS = 5, 60
 
-_Indexer = Callable[[str], tuple[list[Span], ProximityIndex]]
+_Indexer = Callable[[str], tuple[list[Span], TermPlaces]]
 
 _MOST_REPLY_CHARACTERS = 4_000
 
@@ -155,15 +156,15 @@ def _within(spans: Sequence[Span], bounds: Span) -> list[Span]:
     return [(start, end) for start, end in cut if start < end]
 
 
-def _indexed(context: str) -> tuple[list[Span], ProximityIndex]:
+def _indexed(context: str) -> tuple[list[Span], TermPlaces]:
     passages = BookText(context).chunks(_PASSAGE_WORDS)
-    return passages, ProximityIndex(texts_of(context, passages))
+    return passages, TermPlaces(texts_of(context, passages))
 
 
 def _best_passages(question: Question, allowed: Sequence[Span], indexer: _Indexer) -> list[Span]:
     passages, index = indexer(question.context)
     best: list[Span] = []
-    for place in best_first(index.scores(question.text, question.options)):
+    for place in best_first(proximity_scores(index, question.text, question.options)):
         start, end = passages[place]
         # A text with no spaces is one passage.
         best += _within(allowed, (start, min(end, start + MOST_CONTEXT_CHARACTERS // _EXCERPT_PASSAGES)))

@@ -7,7 +7,7 @@ from qa_corpus import InputError
 from qa_corpus.characters import Character, find_cast
 from qa_corpus.characters.who_questions import BookPassages, Unmatched, character_named, generate_questions
 from qa_corpus.english.text import sentences
-from qa_corpus.retrieval.bm25 import Bm25F
+from qa_corpus.retrieval.lexical import Bm25F
 from qa_corpus.retrieval.retrievers import make_retriever
 from qa_corpus.retrieval.settings import RetrievalSettings
 from qa_corpus.sources import read_source

@@ -16,10 +16,10 @@ from qa_corpus import InputError
 from qa_corpus.english.text import sentence_spans, texts_of
 from qa_corpus.retrieval.book_text import fixed_chunks, sentence_chunks
 from qa_corpus.retrieval.infersent import InferSent
-from qa_corpus.retrieval.retrievers import make_retriever
-from qa_corpus.retrieval.selection import best_first, context_of, score_passages, within_budget
-from qa_corpus.retrieval.sentence_encoder import SentenceEncoder, _prefixes
-from qa_corpus.retrieval.settings import RetrievalSettings
+from qa_corpus.retrieval.neural import SentenceEncoder, _prefixes
+from qa_corpus.retrieval.retrievers import make_retriever, score_passages
+from qa_corpus.retrieval.selection import best_first, context_of, within_budget
+from qa_corpus.retrieval.settings import Query, RetrievalSettings
 from tests.support import QUESTIONS, SUMMARY, read_json, section, snapshot, write, write_sections
 from tests.tiny_models import save_tiny_model
 
@@ -64,27 +64,31 @@ def embedded(monkeypatch):
 
 @pytest.mark.parametrize("name", [name for name in METHODS if name != "rerank"])
 def test_a_sentence_finds_its_own_paragraph(retriever, name):
-    assert retriever(name).score(SUMMARY, ["A storm wrecks the ferry."]).argmax() == 1
+    assert retriever(name).score(SUMMARY, [Query("A storm wrecks the ferry.")]).argmax() == 1
 
 
 @pytest.mark.parametrize("name", METHODS)
 def test_ties_stop_words_and_empty_texts_give_a_defined_order(retriever, name):
     for passages, query in [(["Mara swims"] * 3, "Mara"), (["?"] * 3, "the of"), ([""] * 3, "")]:
-        [scores] = score_passages(retriever(name), passages, [[query]])
+        [scores] = score_passages(retriever(name), passages, [[Query(query)]])
         assert np.isfinite(scores).all()
         assert best_first(scores).tolist() == [0, 1, 2]
-    assert score_passages(retriever(name), [], [["Mara"]]).shape == (1, 0)
+    assert score_passages(retriever(name), [], [[Query("Mara")]]).shape == (1, 0)
 
 
 def test_pair_tfidf_equals_fitting_a_vectorizer_to_each_pair(retriever):
     query = "The storm, the ferry and the green tower"
     pairs = [TfidfVectorizer().fit_transform([passage, query]).toarray() for passage in SUMMARY]
-    assert retriever("tfidf-pair").score(SUMMARY, [query])[0] == pytest.approx([one @ other for one, other in pairs])
+    assert retriever("tfidf-pair").score(SUMMARY, [Query(query)])[0] == pytest.approx(
+        [one @ other for one, other in pairs]
+    )
 
 
 def test_pooling(retriever):
     best, mean, total, whole = (
-        retriever("sbert", pooling=pooling).score(SUMMARY, ["A storm wrecks the ferry.", SUMMARY[1]])[:, 1]
+        retriever("sbert", pooling=pooling).score(SUMMARY, [Query("A storm wrecks the ferry."), Query(SUMMARY[1])])[
+            :, 1
+        ]
         for pooling in ["best-sentence", "mean", "sum", "whole"]
     )
     assert (best[0], whole[1]) == pytest.approx((1, 1), abs=1e-5)
@@ -102,7 +106,7 @@ def test_infersent_is_a_max_pooled_lstm_that_ignores_padding_and_unknown_words(i
 def test_infersent_refuses_code_in_its_weights_and_vectors_of_another_size(retriever):
     write("words.vec", "Mara 1 2 3\n")
     with pytest.raises(InputError, match="does not have 4 numbers"):
-        retriever("infersent").score(SUMMARY, ["Mara"])
+        retriever("infersent").score(SUMMARY, [Query("Mara")])
 
     class Touch:
         def __reduce__(self):
@@ -110,7 +114,7 @@ def test_infersent_refuses_code_in_its_weights_and_vectors_of_another_size(retri
 
     write("infersent.pkl", pickle.dumps(Touch(), protocol=2))
     with pytest.raises(InputError, match="not InferSent's weights"):
-        retriever("infersent").score(SUMMARY, ["Mara"])
+        retriever("infersent").score(SUMMARY, [Query("Mara")])
     assert not Path("ran").exists()
 
 
@@ -131,7 +135,7 @@ def test_each_text_is_embedded_once_and_a_second_build_embeds_nothing(cli, tiny,
 
 @pytest.mark.parametrize("damage", ["file", "vector"])
 def test_a_damaged_cache_is_rebuilt(retriever, embedded, damage):
-    expected = retriever("sbert").score(SUMMARY, ["Mara"])
+    expected = retriever("sbert").score(SUMMARY, [Query("Mara")])
     for path in Path("cache/vectors").iterdir():
         if damage == "file":
             write(path, path.read_bytes()[:200])
@@ -139,13 +143,13 @@ def test_a_damaged_cache_is_rebuilt(retriever, embedded, damage):
             with sqlite3.connect(path) as database:
                 database.execute("UPDATE vectors SET vector = zeroblob(length(vector))")
     for _ in range(2):
-        assert (retriever("sbert").score(SUMMARY, ["Mara"]) == expected).all()
+        assert (retriever("sbert").score(SUMMARY, [Query("Mara")]) == expected).all()
     assert len(embedded) == 2 * 7
 
 
 def test_new_weights_in_the_same_folder_are_embedded_anew(retriever):
     first, second = (
-        retriever("bert", retriever_model=save_tiny_model("encoder", "model", seed)).score(SUMMARY, ["Mara"])
+        retriever("bert", retriever_model=save_tiny_model("encoder", "model", seed)).score(SUMMARY, [Query("Mara")])
         for seed in [0, 1]
     )
     assert not np.allclose(first, second)
@@ -183,9 +187,11 @@ def test_a_summary_without_sentence_ends_is_still_cut_to_the_budget():
 
 
 def test_the_correct_option_chooses_training_contexts_only(cli):
-    vague = [{"question": "What?", "answers": ["Storm wrecks ferry", "Inspector"], "label": 1}]
-    splits = ["train", "validation", "test"]
-    source = write_sections(*(section(title=split, split=split, qa_list=vague) for split in splits))
+    vague = {"answers": ["Storm wrecks ferry", "Inspector"], "label": 1}
+    splits = {"train": "What?", "validation": "Which?", "test": "How?"}
+    source = write_sections(
+        *(section(title=split, split=split, qa_list=[vague | {"question": splits[split]}]) for split in splits)
+    )
     rows = sparknotes_qa.load("paragraph", sources=source, train_query="correct-option")
     assert [rows[split][0]["context"] for split in splits] == [SUMMARY[2], SUMMARY[1], SUMMARY[1]]
     cli("build", source, "--train-query", "correct-option")
