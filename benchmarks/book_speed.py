@@ -20,7 +20,7 @@ import typer
 from measuring import own_peak_gigabytes, processor
 from transformers import AutoTokenizer
 
-from harness.models.requests import Request
+from harness.models.tokenizing import Request
 from harness.questions import Question
 from harness.scorers import make_scorer
 from harness.settings import ModelSettings, PromptSettings

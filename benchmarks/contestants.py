@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from harness.models.prefix_tree import build_tree
+from harness.models.likelihoods import build_tree
 from harness.questions import Question
 from harness.scorers import entailment_index, make_scorer
 from harness.settings import ModelSettings

@@ -14,7 +14,7 @@ import torch
 import typer
 from measuring import own_peak_gigabytes, processor
 
-from harness.models.cpu_advice import quick_types
+from harness.models.cpu_kernels import quick_types
 from harness.questions import Question
 from harness.tasks.rows import choice_examples, open_rows
 

@@ -69,7 +69,7 @@ def _counter(scorer: Scorer) -> Callable[[list[str]], np.ndarray]:
     """A scorer with no tokenizer has its limit in characters."""
     if (tokenizer := scorer.tokenizer) is None:
         return lambda texts: np.array(list(map(len, texts)), int)
-    from harness.models.loading import PlainText  # It imports torch, which an endpoint does without.
+    from harness.models.tokenizing import PlainText
 
     plain = PlainText(tokenizer)
 

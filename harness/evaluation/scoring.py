@@ -12,7 +12,7 @@ from harness.evaluation.around_section import in_book
 from harness.evaluation.cost import checked_requests, estimate, warn_of_cost
 from harness.evaluation.overflow import Overflow, Shortener, Spans, combined, refuse_overflow, too_long
 from harness.evaluation.workers import Workers
-from harness.models.placement import without_cudnn_attention
+from harness.models.loading import without_cudnn_attention
 from harness.outputs import Reply, Scored
 from harness.questions import Question
 from harness.runs.folder import Journal

@@ -1,1 +1,1 @@
-"""Loading models, reading with causal models and encoder-decoders, and asking endpoints."""
+"""Local models: loading and placing one, and reading a text once for all the questions on it."""

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from harness.models.chat_responses import ServerError, raise_reported, token_counts
 from harness.models.endpoint import Connection
-from harness.models.requests import Request, Tokens
+from harness.models.tokenizing import Request, Tokens
 from harness.outputs import Reply
 from harness.settings import EndpointSettings
 from qa_corpus.support.errors import InputError

@@ -1,9 +1,13 @@
-"""Loading a transformers model for scoring, with its tokenizer and its limits."""
+"""Loading a transformers model for scoring or training: its class, its tokenizer, its devices and its input limit."""
 
+import atexit
 import inspect
 import logging
-import re
-from collections.abc import Callable, Sequence
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, TypeVar
@@ -17,14 +21,12 @@ from transformers import (
     AutoTokenizer,
 )
 
-from harness.models.cpu_advice import advise_on
-from harness.models.cpu_kernels import tune_for_cpu
+from harness.models.cpu_kernels import advise_on_dtype, tune_for_cpu
 from harness.models.in_memory import InMemory
-from harness.models.placement import is_spread, placement_options, ways_to_fit
 from harness.settings import ModelSettings
-from qa_corpus.checkpoints import Adapter, Checkpoint, TooLargeError
+from qa_corpus.checkpoints import Adapter, Checkpoint, TooLargeError, torch_device
 from qa_corpus.english.text import count_words
-from qa_corpus.support.errors import InputError, is_out_of_memory
+from qa_corpus.support.errors import InputError, is_out_of_memory, require_known
 
 logger = logging.getLogger(__name__)
 
@@ -36,9 +38,13 @@ _CPU_BATCH_TOKENS = 1024
 _ACCELERATOR_BATCH_TOKENS = 8192
 _FEWEST_BATCH_TOKENS = 64
 
+_DEVICE_MAPS = ("auto", "balanced", "sequential")
+
 
 @dataclass
 class LoadedModel:
+    """`untrained` names the weights that the checkpoint lacked, and that are therefore random."""
+
     network: Any
     tokenizer: Any
     max_length: int | None
@@ -92,6 +98,7 @@ def causal_class(config: Any, checkpoint: Checkpoint | None = None) -> Any:
 
 
 def load_model(auto_class: Any, checkpoint: Checkpoint, settings: ModelSettings, **options: Any) -> LoadedModel:
+    """The model, ready for scoring. On a CPU it gets quicker layers, which cannot be trained."""
     if isinstance(checkpoint, InMemory):
         network, tokenizer = checkpoint.as_loaded_by(auto_class), checkpoint.tokenizer
         tokenizer.padding_side, batch_tokens = "right", settings.batch_tokens or default_batch_tokens(network.device)
@@ -100,7 +107,7 @@ def load_model(auto_class: Any, checkpoint: Checkpoint, settings: ModelSettings,
     try:
         model = load_trainable(auto_class, checkpoint, settings, **options)
     except TooLargeError as error:
-        raise InputError(f"{error} {ways_to_fit(settings, quantised)}".rstrip()) from error
+        raise InputError(f"{error} {_ways_to_fit(settings, quantised)}".rstrip()) from error
     tune(model.network, settings, quantised)
     return model
 
@@ -112,13 +119,13 @@ def tune(network: Any, settings: ModelSettings, quantised: bool = False) -> None
             raise InputError("--dtype int8 is not for a model that is quantised, or spread over devices. Leave it out.")
     elif network.device.type == "cpu":
         tune_for_cpu(network, settings.dtype == "int8")
-        advise_on(settings.number_type)
+        advise_on_dtype(settings.number_type)
     elif settings.dtype == "int8":
         raise InputError("--dtype int8 is for CPUs. Add --device cpu, or use --dtype bfloat16.")
 
 
 def load_trainable(auto_class: Any, checkpoint: Checkpoint, settings: ModelSettings, **options: Any) -> LoadedModel:
-    options |= placement_options(settings)
+    options |= _placement_options(settings)
     tokenizer, quantisation = load_tokenizer(checkpoint), _quantisation(checkpoint.config())
     dtype = getattr(torch, settings.float_type)
     with torch.random.fork_rng(devices=[]):
@@ -174,7 +181,7 @@ def default_batch_tokens(device: torch.device) -> int:
 
 
 def rope_settings(config: Any) -> list[dict[str, Any]]:
-    """Those of its rotary positions: one for the model, or one for each kind of layer."""
+    """The settings of its rotary positions: one for the model, or one for each kind of layer."""
     rope = getattr(config.get_text_config(), "rope_parameters", None) or {}
     return [each for each in [rope, *rope.values()] if isinstance(each, dict) and "rope_type" in each]
 
@@ -204,15 +211,53 @@ def input_limit(network: Any, tokenizer: Any, asked: int | None) -> int | None:
     return asked or (tokenizer.model_max_length if tokenizer.model_max_length < _UNDECLARED else None)
 
 
-class PlainText:
-    """Breaks up strings such as "</s>" in users' text, which the tokenizer would take for control tokens."""
+def _placement_options(settings: ModelSettings) -> dict[str, Any]:
+    """Where `from_pretrained` puts the weights. A quantised or spread model cannot be moved afterwards."""
+    device = torch_device(settings.device)
+    if settings.device_map is None:
+        # With its number: weights are read in other threads, where "cuda" is the first GPU and not this process's.
+        return {"device_map": torch.empty(0, device=device).device}
+    require_known("--device-map", settings.device_map, _DEVICE_MAPS)
+    if _has_several_processes():
+        raise InputError("--device-map spreads one copy of the model over the devices. Run it as a single process.")
+    from accelerate.utils import get_max_memory
 
-    def __init__(self, tokenizer: Any) -> None:
-        added = {token.content for token in tokenizer.added_tokens_decoder.values() if token.special}
-        specials = sorted(token for token in added | set(tokenizer.all_special_tokens) if len(token) > 1)
-        self._special = re.compile("|".join(map(re.escape, specials)) or "(?!)")
-        self._starts = re.compile(f"(?=(?:{self._special.pattern}))(.)", re.DOTALL)
+    memory = get_max_memory()
+    if device.type == "cpu" or device.index is not None:
+        memory = {place: size for place, size in memory.items() if place in ("cpu", device.index)}
+    offloaded = tempfile.mkdtemp(prefix="sparknotes-qa-offload-")
+    atexit.register(shutil.rmtree, offloaded, ignore_errors=True)
+    return {"device_map": settings.device_map, "max_memory": memory, "offload_folder": offloaded}
 
-    def __call__(self, text: str) -> str:
-        # The search is many times quicker than the substitution, which a novel seldom needs.
-        return self._starts.sub(r"\1 ", text) if self._special.search(text) else text
+
+def is_spread(network: Any) -> bool:
+    """Whether it is on several devices, with accelerate's hooks to move each layer's inputs and fetch its weights."""
+    return any(hasattr(layer, "_hf_hook") for layer in network.modules())
+
+
+def _ways_to_fit(settings: ModelSettings, quantised: bool) -> str:
+    """The flags that help when a model's weights do not fit in memory."""
+    device, ways = torch_device(settings.device), []
+    if settings.device_map is None:
+        count = 0 if device.type == "cpu" else torch.accelerator.device_count()
+        places = f"your {count} GPUs" if count > 1 else "main memory and the disk"
+        alone = ", in a single process," if _has_several_processes() else ""
+        ways.append(f"--device-map auto{alone} spreads it over {places}.")
+    if settings.float_type == "float32" and not quantised:
+        ways.append("--dtype bfloat16 halves its size.")
+    return " ".join(ways)
+
+
+@contextmanager
+def without_cudnn_attention() -> Iterator[None]:
+    """Recent GPUs prefer cuDNN's attention, which compiles anew for each shape, and our batches vary in length."""
+    earlier = torch.backends.cuda.cudnn_sdp_enabled()
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    try:
+        yield
+    finally:
+        torch.backends.cuda.enable_cudnn_sdp(earlier)
+
+
+def _has_several_processes() -> bool:
+    return int(os.environ.get("WORLD_SIZE", "1")) > 1

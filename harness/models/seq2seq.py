@@ -1,4 +1,4 @@
-"""Encoder-decoder models."""
+"""An encoder-decoder model: its prompt, and the log-likelihood of each option as the decoder's output."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,9 +7,8 @@ import torch
 from transformers.modeling_outputs import BaseModelOutput
 
 from harness.models.batching import batches_by_length, padded, padding_mask
-from harness.models.chat import ChatTemplate
 from harness.models.loading import LoadedModel, cache_argument
-from harness.models.requests import CUE, Request, Tokens, Turns, as_plain_text
+from harness.models.tokenizing import CUE, ChatTemplate, Request, Tokens, Turns, as_plain_text
 from qa_corpus.support.errors import InputError
 
 _RELATIVE_POSITIONS = {f"transformers.models.{name}.modeling_{name}" for name in ["t5", "mt5"]}

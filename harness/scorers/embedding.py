@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from harness.models.loading import PlainText, input_limit, tune
+from harness.models.loading import input_limit, tune
+from harness.models.tokenizing import PlainText
 from harness.outputs import Capabilities
 from harness.questions import Question
 from harness.scorers.protocol import Scorer

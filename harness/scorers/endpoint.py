@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Any, NamedTuple
 
-from harness.models import requests
+from harness.models import tokenizing
 from harness.models.endpoint import Client, Connection
 from harness.models.prompt_cache import PromptCache
 from harness.models.token_estimates import prompt_tokens, text_tokens
@@ -27,7 +27,7 @@ class Request(NamedTuple):
     truncated: bool
     tokens: int
     """An estimate of the prompt's."""
-    encoded: requests.Request | None = None
+    encoded: tokenizing.Request | None = None
     """For a server that is sent tokens."""
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from operator import itemgetter
 from pathlib import Path
 
-from harness.models.chat import split_thought
+from harness.models.generation import Writer, Written
 from harness.models.loading import input_limit
-from harness.models.writing import Writer, Written
+from harness.models.tokenizing import split_thought
 from harness.outputs import Capabilities, Reply, Scored, unanswered_cause
 from harness.questions import Question
 from harness.scorers.prompting import LikelihoodScorer

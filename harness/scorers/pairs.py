@@ -11,7 +11,8 @@ from transformers import AutoModelForSequenceClassification as AutoClassifier
 
 from harness.models.batching import batches_by_length, padded
 from harness.models.in_memory import InMemory
-from harness.models.loading import LoadedModel, PlainText, load_model
+from harness.models.loading import LoadedModel, load_model
+from harness.models.tokenizing import PlainText
 from harness.outputs import Capabilities
 from harness.questions import Question
 from harness.scorers import entailment_index

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from transformers import AutoModelForSeq2SeqLM
 
 from harness.models.causal import CausalModel
-from harness.models.loading import PlainText, causal_class, load_model
-from harness.models.requests import Request
+from harness.models.loading import causal_class, load_model
 from harness.models.seq2seq import Seq2SeqModel
+from harness.models.tokenizing import PlainText, Request
 from harness.outputs import Capabilities
 from harness.questions import Question
 from harness.scorers import is_causal

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from harness.models.causal import CausalInputs
 from harness.models.completions import CompletionsClient
-from harness.models.loading import PlainText, declared_positions, load_tokenizer
+from harness.models.loading import declared_positions, load_tokenizer
+from harness.models.tokenizing import PlainText
 from harness.outputs import Capabilities, Reply, Scored
 from harness.questions import Question
 from harness.scorers.endpoint import Request, ServerScorer

@@ -147,7 +147,7 @@ class _LanguageJob(Job):
         if not (rank := self.settings.lora):
             return network
         if isinstance(self.checkpoint, Adapter):
-            adapted = self.checkpoint.over(network, trainable=True)
+            adapted = self.checkpoint.wrap(network, trainable=True)
         else:
             task = "SEQ_2_SEQ_LM" if network.config.is_encoder_decoder else "CAUSAL_LM"
             torch.manual_seed(seed)

@@ -11,9 +11,8 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from harness.models.batching import padded, padding_mask
-from harness.models.loading import PlainText
-from harness.models.requests import Tokens
 from harness.models.seq2seq import Seq2SeqModel
+from harness.models.tokenizing import PlainText, Tokens
 from harness.questions import Example, Question
 from harness.scorers.prompting import LikelihoodScorer
 from harness.tasks.entailment import as_yes_or_no

@@ -13,8 +13,7 @@ from transformers import PrinterCallback, Trainer, TrainerCallback
 from transformers.trainer_utils import EvalLoopOutput
 
 from harness.models.batching import in_groups_by_length
-from harness.models.loading import LoadedModel
-from harness.models.placement import without_cudnn_attention
+from harness.models.loading import LoadedModel, without_cudnn_attention
 from harness.scorers.pairs import PairScorer, choice_logit, finish_first_token_only
 from harness.tasks.metrics import ChoiceAccuracy, compute
 from harness.training.collapse import REMEDIES, has_collapsed

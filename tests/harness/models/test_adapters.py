@@ -1,6 +1,5 @@
 """An adapter scores as the model that was trained does, and can be pushed."""
 
-import json
 import shutil
 from pathlib import Path
 
@@ -14,24 +13,11 @@ from safetensors.torch import load_file, save_file
 from harness import run_training
 from harness.training import card
 from qa_corpus import InputError
-from tests.harness.models.test_architectures import QUESTIONS, TEXT, VISION, network_of, plain_scores, scorer_of
+from tests.harness.models.test_architectures import QUESTIONS, network_of, plain_scores, scorer_of
 from tests.harness.training.test_training import QUICK, choice_row, write_splits
 from tests.support import read_json
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:peft")
-
-_LINEAR = {"layer_types": ["linear_attention", "full_attention"], "linear_key_head_dim": 8, "linear_value_head_dim": 8}
-_LLAMA4_VISION = {"vision_output_dim": 16, "projector_input_dim": 16, "projector_output_dim": 16}
-WITH_VISION = {
-    "qwen3_5": {
-        "text_config": TEXT | _LINEAR | {"linear_num_key_heads": 2, "linear_num_value_heads": 2},
-        "vision_config": {"hidden_size": 16, "intermediate_size": 16, "depth": 1, "num_heads": 2},
-    },
-    "llama4": {
-        "text_config": TEXT | {"intermediate_size_mlp": 32, "num_local_experts": 2, "attention_chunk_size": 16},
-        "vision_config": VISION | _LLAMA4_VISION,
-    },
-}
 
 
 @pytest.fixture
@@ -100,10 +86,9 @@ def test_an_adapter_with_a_weight_too_few_or_too_many_is_refused(damage, tokeniz
         scorer_of("adapter", "likelihood")
 
 
-@pytest.mark.parametrize("kind", WITH_VISION)
+@pytest.mark.parametrize("kind", ["qwen3_5", "llama4"])
 def test_an_adapter_may_be_for_the_model_that_takes_images(kind, tokenizer):
-    config = transformers.AutoConfig.for_model(kind, **json.loads(json.dumps(WITH_VISION[kind])))
-    network = transformers.AutoModelForImageTextToText.from_config(config)
+    network = network_of(kind, transformers.AutoModelForImageTextToText)
     assert_scores_as(trained(as_base(network, tokenizer), target_modules=["q_proj", "v_proj"]))
 
 

@@ -9,12 +9,12 @@ import pytest
 import torch
 import transformers
 
-from harness.models import causal_paths, prefix_attention
+from harness.models import likelihoods, reading
 from harness.models.causal import CausalModel
 from harness.models.cpu_kernels import tune_for_cpu
+from harness.models.generation import Writer
 from harness.models.loading import LoadedModel, causal_class, input_limit, load_tokenizer
-from harness.models.requests import Request
-from harness.models.writing import Writer
+from harness.models.tokenizing import Request
 from harness.questions import Question
 from qa_corpus import InputError
 from qa_corpus.checkpoints import find_checkpoint
@@ -34,6 +34,7 @@ _LATENT |= {"qk_rope_head_dim": 8, "qk_nope_head_dim": 8, "v_head_dim": 8}
 _DENSE = {"mlp_layer_types": ["dense", "dense"]}
 _BLOCKS = {"index_n_heads": 2, "index_head_dim": 8, "index_block_size": 8, "index_topk_blocks": 4, "rotary_dim": 4}
 _INKLING = {"swa_num_attention_heads": 4, "swa_num_key_value_heads": 2, "swa_head_dim": 8, "sliding_window_size": 24}
+_LINEAR = {"layer_types": ["linear_attention", "full_attention"], "linear_key_head_dim": 8, "linear_value_head_dim": 8}
 KINDS = {
     "llama": TEXT,
     "doge": TEXT | {"keep_window_size": 32},
@@ -48,6 +49,14 @@ KINDS = {
     "falcon_mamba": TEXT,
     "t5gemma": {"encoder": _SLIDING, "decoder": _SLIDING, "vocab_size": 1500},
     "t5gemma2": {"encoder": {"text_config": _SLIDING, "vision_config": VISION}, "decoder": _SLIDING},
+    "qwen3_5": {
+        "text_config": TEXT | _LINEAR | {"linear_num_key_heads": 2, "linear_num_value_heads": 2},
+        "vision_config": {"hidden_size": 16, "intermediate_size": 16, "depth": 1, "num_heads": 2},
+    },
+    "llama4": {
+        "text_config": TEXT | {"intermediate_size_mlp": 32, "num_local_experts": 2, "attention_chunk_size": 16},
+        "vision_config": VISION | {"vision_output_dim": 16, "projector_input_dim": 16, "projector_output_dim": 16},
+    },
     "gemma3": {"text_config": _SLIDING, "vision_config": VISION, "mm_tokens_per_image": 4},
 }
 BOOK = tuple(np.random.default_rng(0).integers(3, 40, 90).tolist())
@@ -82,7 +91,7 @@ def tokenizer(tiny):
 
 @pytest.fixture(autouse=True)
 def _short_books(monkeypatch):
-    monkeypatch.setattr(causal_paths, "LONG_OPENING", 50)
+    monkeypatch.setattr(likelihoods, "LONG_OPENING", 50)
 
 
 @torch.inference_mode()
@@ -137,7 +146,20 @@ def test_longrope_writes_what_plain_passes_would(tokenizer):
 def test_prefix_attention_refuses_an_option_that_it_would_drop():
     states = torch.ones(1, 1, 2, 4)
     with pytest.raises(NotImplementedError, match="new_bias"):
-        prefix_attention._attention(None, states, states, states, None, new_bias=torch.zeros(1), unset=None)
+        reading._attention(None, states, states, states, None, new_bias=torch.zeros(1), unset=None)
+
+
+def test_an_option_that_comes_only_past_the_probe_is_left_to_the_models_own_attention():
+    network = network_of("llama")
+
+    def add_late_option(_, arguments, options):
+        return arguments, options | {"late_option": options["position_ids"].max().item() > 40}
+
+    for layer in network.model.layers:
+        layer.self_attn.register_forward_pre_hook(add_late_option, with_kwargs=True)
+    reader = reader_of(network)
+    assert reader.fused
+    assert np.concatenate(reader.log_likelihoods(REQUESTS)) == pytest.approx(plain_scores(network), abs=1e-3)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
@@ -154,9 +176,11 @@ def test_a_model_that_looks_ahead_never_sees_the_token_that_it_predicts(dtype):
     assert found == pytest.approx(expected, abs=1e-3 if dtype == torch.float32 else 0.05)
 
 
+@pytest.mark.parametrize("dtype", ["bfloat16", "int8"])
 @pytest.mark.parametrize(("slip", "path"), [(0, "packed"), (0.02, "plain")])
-def test_half_precision_hides_no_small_error_from_the_probe(slip, path):
-    network = network_of("llama", dtype=torch.bfloat16)
+def test_rounding_hides_no_small_error_from_the_probe(slip, path, dtype):
+    network = network_of("llama", dtype=torch.bfloat16 if dtype == "bfloat16" else torch.float32)
+    tune_for_cpu(network, int8=dtype == "int8")
     weights = copy.deepcopy(network.state_dict())
 
     def slips_with_a_cache(_, __, options, output):
@@ -173,7 +197,7 @@ def test_flash_attention_is_never_given_our_mask(monkeypatch):
     def flash(module, query, key, value, attention_mask, **options):
         shapes.add(getattr(attention_mask, "ndim", None))
         mask = torch.ones(query.shape[2], key.shape[2], dtype=torch.bool).tril(key.shape[2] - query.shape[2])
-        return prefix_attention.sdpa_attention_forward(module, query, key, value, mask[None, None], **options)
+        return reading.sdpa_attention_forward(module, query, key, value, mask[None, None], **options)
 
     expected = plain_scores(network)
     monkeypatch.setitem(transformers.AttentionInterface._global_mapping, "flash_attention_2", flash)
@@ -221,7 +245,9 @@ def test_t5gemma_starts_from_its_own_token_and_uses_its_template(kind, tokenizer
     assert len(scorer_of("model", "generate").score([Question("3", SUMMARY[0], "Who?", ())])) == 1
 
 
-@pytest.mark.parametrize(("kind", "padding"), [("llama", 1), ("llama", None), ("llama", -1), ("gemma3", 1)])
+@pytest.mark.parametrize(
+    ("kind", "padding"), [("llama", 1), ("llama", None), ("llama", -1), ("gemma3", 1), ("qwen3_5", 1)]
+)
 @torch.inference_mode()
 def test_a_decoders_classifier_is_padded_with_its_own_id(kind, padding, tokenizer):
     network = network_of(kind, transformers.AutoModelForSequenceClassification, num_labels=1)

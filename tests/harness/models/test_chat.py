@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transformers import AutoTokenizer
 
-from harness.models.chat import ChatTemplate, split_thought
+from harness.models.tokenizing import ChatTemplate, split_thought
 from qa_corpus import InputError
 
 SYSTEM = {"role": "system", "content": "Be exact."}

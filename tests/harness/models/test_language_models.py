@@ -9,10 +9,9 @@ from hypothesis import strategies as st
 
 from harness.models.batching import batches_by_length
 from harness.models.causal import CausalModel
-from harness.models.causal_paths import plain_log_likelihoods
+from harness.models.likelihoods import build_tree, plain_log_likelihoods
 from harness.models.loading import LoadedModel
-from harness.models.prefix_tree import build_tree
-from harness.models.requests import Request
+from harness.models.tokenizing import Request
 from harness.questions import Question
 from tests.support import SUMMARY
 from tests.tiny_models import load_scorer

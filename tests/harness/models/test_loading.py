@@ -11,9 +11,8 @@ from safetensors.torch import load_file, save_file
 from harness import run_evaluation
 from harness.models import loading
 from harness.models.causal import CausalModel
-from harness.models.loading import causal_class, load_model
-from harness.models.placement import is_spread
-from harness.models.requests import Request
+from harness.models.loading import causal_class, is_spread, load_model
+from harness.models.tokenizing import Request
 from harness.scorers import choose_scorer, is_causal
 from harness.settings import ModelSettings
 from qa_corpus.checkpoints import find_checkpoint, torch_device
@@ -196,7 +195,7 @@ def test_running_out_of_memory_while_loading_names_remedies(error, tiny, monkeyp
     with pytest.raises(InputError, match=r"Out of memory while loading.*--device-map auto.*disk.*--dtype bfloat16"):
         loaded(tiny("llama"))
     monkeypatch.setattr(loading, "placement_options", lambda _: {})
-    monkeypatch.setattr("harness.models.placement.torch_device", lambda _: torch.device("cuda"))
+    monkeypatch.setattr("harness.models.loading.torch_device", lambda _: torch.device("cuda"))
     monkeypatch.setattr(torch.accelerator, "device_count", lambda: 4)
     with pytest.raises(InputError, match=r"--device-map auto spreads it over your 4 GPUs\.$"):
         loaded(tiny("llama"), dtype="bfloat16")

@@ -11,7 +11,7 @@ import torch
 import transformers
 
 from harness import run_evaluation
-from harness.models import cpu_advice
+from harness.models import cpu_kernels
 from harness.models.cpu_kernels import tune_for_cpu
 from harness.questions import Question
 from harness.scorers import make_scorer
@@ -102,12 +102,12 @@ def test_an_int8_layer_still_has_its_weights_and_takes_any_shape():
     ],
 )
 def test_the_user_is_told_once_of_a_slow_type_or_a_faster_one(tiny, monkeypatch, caplog, quick, dtype, advice):
-    monkeypatch.setattr(cpu_advice, "quick_types", lambda: quick)
-    cpu_advice.advise_on.cache_clear()
-    with caplog.at_level("INFO", cpu_advice.__name__):
+    monkeypatch.setattr(cpu_kernels, "quick_types", lambda: quick)
+    cpu_kernels.advise_on_dtype.cache_clear()
+    with caplog.at_level("INFO", cpu_kernels.__name__):
         for _ in range(2):
             make_scorer("nli", find_checkpoint(tiny("nli")), ModelSettings(device="cpu", dtype=dtype))
-    said = [record.message for record in caplog.records if record.name == cpu_advice.__name__]
+    said = [record.message for record in caplog.records if record.name == cpu_kernels.__name__]
     assert [advice in each for each in said] == [True] * bool(advice)
 
 

@@ -10,12 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import qa_corpus
-from harness.models import causal_paths, long_prompts
+from harness.models import likelihoods, tokenizing
 from harness.models.causal import CausalModel
+from harness.models.generation import Writer
 from harness.models.loading import LoadedModel
-from harness.models.long_prompts import LongPrompt, PromptEncoder, by_opening
-from harness.models.requests import Request
-from harness.models.writing import Writer
+from harness.models.tokenizing import LongPrompt, PromptEncoder, Request, group_by_opening
 
 STORY = (Path(qa_corpus.__file__).parent / "sample/the-winter-ferry.txt").read_text()
 BOOK = tuple(np.random.default_rng(0).integers(3, 200, 300).tolist())
@@ -37,7 +36,7 @@ KINDS = {
 
 @pytest.fixture(autouse=True)
 def short_books(monkeypatch):
-    monkeypatch.setattr(causal_paths, "LONG_OPENING", 100)
+    monkeypatch.setattr(likelihoods, "LONG_OPENING", 100)
 
 
 @pytest.fixture(scope="module")
@@ -133,8 +132,8 @@ def test_a_book_is_tokenised_once(tokenizer, monkeypatch):
 @pytest.mark.hub
 @pytest.mark.parametrize("model", ["HuggingFaceTB/SmolLM2-135M-Instruct", "google/flan-t5-small"])
 def test_blocks_give_a_real_tokenizers_own_tokens(model, monkeypatch):
-    monkeypatch.setattr(long_prompts, "_FIRST_BLOCK", 64)
-    monkeypatch.setattr(long_prompts, "_BLOCK", 7)
+    monkeypatch.setattr(tokenizing, "_FIRST_BLOCK", 64)
+    monkeypatch.setattr(tokenizing, "_BLOCK", 7)
     tokenizer = transformers.AutoTokenizer.from_pretrained(model)
     encoder = PromptEncoder(tokenizer, False)
 
@@ -150,5 +149,7 @@ def test_blocks_give_a_real_tokenizers_own_tokens(model, monkeypatch):
 
 @given(st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=8).map(tuple), max_size=8))
 def test_each_prompt_is_its_groups_opening_and_its_own_ending(prompts):
-    parts = [(index, (*opening, *end), end) for opening, ends in by_opening(prompts) for index, end in ends.items()]
+    parts = [
+        (index, (*opening, *end), end) for opening, ends in group_by_opening(prompts) for index, end in ends.items()
+    ]
     assert [whole for _, whole, _ in sorted(parts)] == prompts and all(end for *_, end in parts)

@@ -7,8 +7,8 @@ import torch
 
 import sparknotes_qa
 from harness import run_evaluation
-from harness.models.chat import ChatTemplate
-from harness.models.writing import Writer, Written
+from harness.models.generation import Writer, Written
+from harness.models.tokenizing import ChatTemplate
 from harness.questions import Question
 from qa_corpus import InputError
 from tests.casts import write_questions

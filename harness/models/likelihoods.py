@@ -1,7 +1,12 @@
-"""Four ways to get the same log-likelihoods from a causal model, from the quickest to the most general."""
+"""Four ways to get the same log-likelihoods from a causal model, from the quickest to the most general.
+
+The first two put the requests in a prefix tree, so that what they share is read once, and differ in how they walk it:
+many branches at a time, or one. The third reads each sequence whole, in batches, and the fourth reads each alone.
+"""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -10,14 +15,43 @@ import torch
 
 from harness.models.batching import batches_by_length, padded, padding_mask
 from harness.models.loading import LoadedModel
-from harness.models.long_prompts import Sharing, by_opening
-from harness.models.prefix_tree import PrefixTree, build_tree
 from harness.models.reading import NO_PLACES, Reading, logits_only_at
-from harness.models.requests import Request, Tokens
+from harness.models.tokenizing import PromptGroup, Request, Tokens, common_length, group_by_opening
 
 # A shorter opening goes into the tree, where it shares its passes with other texts.
 LONG_OPENING = 2048
 _LEAST_LOGIT_BYTES = 2**23
+
+
+@dataclass(frozen=True)
+class PrefixTree:
+    """Nodes are in depth-first order, so node i may see node j exactly when j <= i < subtree_ends[j]."""
+
+    tokens: np.ndarray
+    positions: np.ndarray
+    subtree_ends: np.ndarray
+    last_nodes: dict[Tokens, list[int]]
+
+
+def build_tree(sequences: Iterable[Tokens], tail: int) -> PrefixTree:
+    """`last_nodes` gives the nodes of each sequence's last `tail` tokens."""
+    tokens: list[int] = []
+    positions: list[int] = []
+    ends: dict[int, int] = {}
+    last_nodes = {}
+    path: list[int] = []
+    previous: Tokens = ()
+    for sequence in sorted(set(sequences)):
+        shared = common_length(previous, sequence)
+        ends.update(dict.fromkeys(path[shared:], len(tokens)))
+        path[shared:] = range(len(tokens), len(tokens) + len(sequence) - shared)
+        tokens += sequence[shared:]
+        positions += range(shared, len(sequence))
+        last_nodes[sequence] = path[-tail:]
+        previous = sequence
+    subtree_ends = [ends.get(node, len(tokens)) for node in range(len(tokens))]
+    return PrefixTree(np.array(tokens), np.array(positions), np.array(subtree_ends), last_nodes)
+
 
 Visit = Callable[[Reading, np.ndarray, np.ndarray | None, np.ndarray | None], None]
 """Reads some nodes of a tree. It is given them, and their `positions` and `visible` if they need those."""
@@ -82,15 +116,15 @@ def _most_logit_rows(network: Any) -> int:
     return allowed // (network.config.get_text_config().vocab_size * torch.float32.itemsize)
 
 
-def _long_openings(requests: Sequence[Request]) -> Iterator[Sharing]:
+def _long_openings(requests: Sequence[Request]) -> Iterator[PromptGroup]:
     others: dict[int, Tokens] = {}
-    for group in by_opening([request.prompt for request in requests]):
+    for group in group_by_opening([request.prompt for request in requests]):
         if len(group.opening) >= LONG_OPENING:
             yield group
         else:
             others |= {index: tuple(requests[index].prompt) for index in group.endings}
     if others:
-        yield Sharing(NO_PLACES, others)
+        yield PromptGroup(NO_PLACES, others)
 
 
 def _through_tree(reading: Reading, pairs: list[tuple[Tokens, Tokens]], walk: Walk) -> list[float]:
@@ -101,7 +135,8 @@ def _through_tree(reading: Reading, pairs: list[tuple[Tokens, Tokens]], walk: Wa
     def visit(reading: Reading, piece: np.ndarray, positions: np.ndarray | None, visible: np.ndarray | None) -> None:
         here = (piece[0] <= nodes) & (nodes <= piece[-1])
         places, rows = np.unique(nodes[here] - piece[0], return_inverse=True)
-        values[here] = _chances(reading.logits(tree.tokens[piece], places, positions, visible), rows, targets[here])
+        logits = reading.logits(tree.tokens[piece], places, positions, visible)
+        values[here] = _log_probabilities(logits, rows, targets[here])
 
     walk(reading, tree, visit)
     return np.add.reduceat(values, np.cumsum([0, *(len(targets) for _, targets in pairs[:-1])])).tolist()
@@ -122,7 +157,7 @@ def plain_log_likelihoods(model: LoadedModel, requests: Sequence[Request]) -> li
         inputs = {"input_ids": padded(rows, network.device), "attention_mask": padding_mask(rows, network.device)}
         with logits_only_at(network, np.array(places)):
             logits = network(**inputs, use_cache=False).logits[0].float()
-        values = _chances(logits, np.arange(len(places)), np.concatenate([tokens for _, _, tokens in asked]))
+        values = _log_probabilities(logits, np.arange(len(places)), np.concatenate([tokens for _, _, tokens in asked]))
         for index, value in zip([index for _, index, tokens in asked for _ in tokens], values.tolist(), strict=True):
             totals[index] += value
 
@@ -149,7 +184,7 @@ def lone_log_likelihoods(model: LoadedModel, requests: Sequence[Request], stepwi
         rows = np.arange(len(targets))
         with logits_only_at(network, first - 1 + rows):
             logits = network(input_ids=padded([sequence], network.device), use_cache=False).logits[0].float()
-        return float(_chances(logits, rows, np.array(targets)).sum())
+        return float(_log_probabilities(logits, rows, np.array(targets)).sum())
 
     def score(prompt: Tokens, answer: Tokens) -> float:
         if stepwise:
@@ -174,7 +209,7 @@ def _by_request(requests: Sequence[Request], totals: list[float]) -> list[list[f
     return [[next(remaining) for _ in request.continuations] for request in requests]
 
 
-def _chances(logits: torch.Tensor, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
+def _log_probabilities(logits: torch.Tensor, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """The log-probability of each target in its row. The logits are overwritten, which spares a copy of them."""
     chosen = logits[torch.tensor(rows, device=logits.device), torch.tensor(targets, device=logits.device)]
     largest = logits.amax(-1)

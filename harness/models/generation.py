@@ -1,22 +1,25 @@
-"""Greedy generation, for causal and encoder-decoder models alike."""
+"""Greedy generation, for causal and encoder-decoder models alike.
+
+Prompts that open with one book are continued from a single reading of it. The others go through `generate`, in batches.
+"""
 
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 
 from harness.models.batching import batches_by_length, padded, padding_mask
 from harness.models.causal import CausalModel
-from harness.models.causal_paths import LONG_OPENING
-from harness.models.chat import split_thought
-from harness.models.drafts import Draft, write_in_turn, write_together
-from harness.models.long_prompts import Sharing, by_opening
-from harness.models.reading import Reading
-from harness.models.requests import Tokens
+from harness.models.likelihoods import LONG_OPENING
+from harness.models.reading import NO_PLACES, Reading
 from harness.models.seq2seq import Seq2SeqModel
+from harness.models.tokenizing import PromptGroup, Tokens, group_by_opening, split_thought
+from qa_corpus.support.errors import InputError
 
 # These go before a model's own, which may sample or ask for a summary's length.
 _GREEDY = {"do_sample": False, "num_beams": 1, "min_length": 0, "no_repeat_ngram_size": 0, "repetition_penalty": 1.0}
@@ -29,12 +32,36 @@ Enough = Callable[[str], bool]
 
 
 class Written(NamedTuple):
+    """What the model wrote after one prompt."""
+
     with_control_tokens: str
     prompt_tokens: int
     new_tokens: int
     log_probability: float
     finished: bool
     """False if it was cut off at the limit."""
+
+
+@dataclass
+class Draft:
+    """A text while the model writes it."""
+
+    has_ended: Callable[[list[int]], bool]
+    most_tokens: int
+    tokens: list[int] = field(default_factory=list)
+    log_probability: float = 0.0
+    finished: bool = False
+
+    @property
+    def goes_on(self) -> bool:
+        return not self.finished and len(self.tokens) < self.most_tokens
+
+    def add(self, token: int, chance: float) -> None:
+        if math.isnan(chance):
+            raise InputError("The model gave NaN as it wrote. Use --dtype float32, or check its weights.")
+        self.tokens.append(token)
+        self.log_probability += chance
+        self.finished = self.has_ended(self.tokens)
 
 
 class Writer:
@@ -65,7 +92,7 @@ class Writer:
         most_tokens, batched_length = new_draft().most_tokens, math.inf
         if isinstance(reader := self._language_model, CausalModel):
             batched_length = reader.vouched_length
-            for group in by_opening(prompts):
+            for group in group_by_opening(prompts):
                 ways = {reader.way_to_read(len(prompts[index]), most_tokens) for index in group.endings}
                 is_worth_it = len(group.opening) >= (_FEWEST_SHARED if len(group.endings) > 1 else LONG_OPENING)
                 if is_worth_it and ways in ({"shared"}, {"long"}):
@@ -86,9 +113,9 @@ class Writer:
             waiting = {index: prompt for index, prompt in waiting.items() if index not in drafts}
 
     def _after_opening(
-        self, reader: CausalModel, group: Sharing, new_draft: Callable[[], Draft], long_positions: bool
+        self, reader: CausalModel, group: PromptGroup, new_draft: Callable[[], Draft], long_positions: bool
     ) -> Iterator[dict[int, Draft]]:
-        write, most_rows = (write_together, _MOST_ROWS) if reader.path == "packed" else (write_in_turn, 1)
+        write, most_rows = (_write_together, _MOST_ROWS) if reader.path == "packed" else (_write_in_turn, 1)
         waiting, first_tokens = list(group.endings), self._model.batch_tokens
         room = len(group.opening) + sum(sorted(map(len, group.endings.values()))[-most_rows:]) + first_tokens
         book = Reading(self._model, reader.fused, room, long_positions)
@@ -149,3 +176,42 @@ class Writer:
         # Padded on the left, so that every answer follows its prompt.
         ids = padded([prompt[::-1] for prompt in prompts], device, filler)
         return {"input_ids": ids.flip(1), "attention_mask": padding_mask(prompts, device).flip(1)}
+
+
+@torch.inference_mode()
+def _write_in_turn(book: Reading, endings: Sequence[Tokens], drafts: Sequence[Draft]) -> None:
+    for ending, draft in zip(endings, drafts, strict=True):
+        reading = book.fork()
+        reading.read(np.array(ending[:-1]))
+        while draft.goes_on:
+            _add_likeliest(reading.logits(np.array((draft.tokens or ending)[-1:]), np.arange(1)), [draft])
+
+
+@torch.inference_mode()
+def _write_together(book: Reading, endings: Sequence[Tokens], drafts: Sequence[Draft]) -> None:
+    """In one row, where each token sees the book and its own question. A pass gives every draft its next token."""
+    reading = book.fork()
+    owners = np.repeat(np.arange(len(endings)), [len(ending) - 1 for ending in endings])
+    tokens = np.array([token for ending in endings for token in ending[:-1]])
+    positions = book.length + np.concatenate([np.arange(len(ending) - 1) for ending in endings])
+
+    def read(reading: Reading, piece: np.ndarray) -> None:
+        keys = np.arange(piece[-1] + 1)
+        visible = (owners[keys] == owners[piece, None]) & (keys <= piece[:, None])
+        reading.logits(tokens[piece], NO_PLACES, positions[piece], visible)
+
+    reading.in_pieces(len(tokens), read)
+    while rows := [row for row, draft in enumerate(drafts) if draft.goes_on]:
+        ended = ~np.isin(owners, rows)
+        reading.forget(ended)
+        owners = np.concatenate([owners[~ended], rows])
+        latest = np.array([(drafts[row].tokens or endings[row])[-1] for row in rows])
+        places = np.array([book.length + len(endings[row]) - 1 + len(drafts[row].tokens) for row in rows])
+        logits = reading.logits(latest, np.arange(len(rows)), places, owners == np.array(rows)[:, None])
+        _add_likeliest(logits, [drafts[row] for row in rows])
+
+
+def _add_likeliest(logits: torch.Tensor, drafts: Sequence[Draft]) -> None:
+    chances, tokens = logits.log_softmax(-1).max(-1)
+    for draft, token, chance in zip(drafts, tokens.tolist(), chances.tolist(), strict=True):
+        draft.add(token, chance)

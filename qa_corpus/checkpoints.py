@@ -1,21 +1,31 @@
-"""Loading a pinned model or adapter, with clear errors."""
+"""Models and adapters from the hub or a folder: pinning one to its exact weights, loading it, and choosing its device.
+
+torch and transformers are imported on use, so that importing this module loads neither.
+"""
 
 import json
 import warnings
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from qa_corpus.support.errors import InputError, first_line, is_out_of_memory
+from qa_corpus.support.storage import hash_file, hash_values
 
 # What peft may save of the embeddings or the output layer, and the axis that runs over the tokens.
 _VOCABULARY_AXES = {"weight": 0, "base_layer.weight": 0, "lora_embedding_A": 1, "lora_B.weight": 0}
 # peft saves resized embeddings under a second name too, which its strict check would take for a stray weight.
 _SAVED_TWICE = {r"\.modules_to_save\.(weight|bias)$": r".\1"}
+
+_MODEL_SUFFIXES = {".bin", ".jinja", ".json", ".model", ".py", ".safetensors", ".spm", ".tiktoken", ".txt"}
+_CONFIG, _ADAPTER_CONFIG = "config.json", "adapter_config.json"
+_WHOLE_WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
+# By an adapter's task type.
+_HEADS = {"SEQ_CLS": "ForSequenceClassification", "QUESTION_ANS": "ForQuestionAnswering"}
 
 
 class TooLargeError(InputError):
@@ -115,7 +125,7 @@ class Adapter(Checkpoint):
 
     @cached_property
     def shapes(self) -> dict[str, tuple[int, ...]]:
-        """Of the weights that it holds, by their names."""
+        """The shapes of the weights that it holds, by their names."""
         from peft import load_peft_weights
 
         with self.explaining_errors():
@@ -123,10 +133,10 @@ class Adapter(Checkpoint):
         return {name: tuple(weight.shape) for name, weight in weights.items()}
 
     def apply(self, network: Any) -> None:
-        """In place. Only float32 weights take the adapter in, because a narrower type would round much of it away."""
+        """Changes `network` in place. The adapter is merged only in float32: a narrower type would round it away."""
         import torch
 
-        wrapped = self.over(network)
+        wrapped = self.wrap(network)
         whole = not hasattr(network, "hf_quantizer") and not hasattr(network, "hf_device_map")
         if whole and network.dtype == torch.float32:
             _untie_adapted_weights(network)
@@ -135,7 +145,7 @@ class Adapter(Checkpoint):
                 warnings.filterwarnings("ignore", "Input and output embeddings are no longer tied")
                 wrapped.merge_and_unload().requires_grad_()
 
-    def over(self, network: Any, trainable: bool = False) -> Any:
+    def wrap(self, network: Any, trainable: bool = False) -> Any:
         """The PeftModel that holds this adapter and `network`, a copy of its base model."""
         from peft import PeftConfig, PeftModel
 
@@ -150,7 +160,7 @@ class Adapter(Checkpoint):
             )
 
     def _vocabulary_size(self, network: Any) -> int:
-        """That of the model on which it was trained, which may have been resized either way, or to a round number."""
+        """The vocabulary on which it was trained, which may have been resized either way, or to a round number."""
         from transformers import AutoTokenizer
 
         ends = (network.get_input_embeddings(), network.get_output_embeddings())
@@ -176,3 +186,120 @@ def _untie_adapted_weights(network: Any) -> None:
 
 def has_head(config: Any, *endings: str) -> bool:
     return any(name.endswith(endings) for name in config.architectures or [])
+
+
+def find_checkpoint(name: str | Path, revision: str | None = None, trust_remote_code: bool = False) -> Checkpoint:
+    """The model or adapter that `name` means now, pinned so that every later read finds the same files."""
+    found = _pinned(name, revision, trust_remote_code)
+    return _with_base(found) if _is_adapter(found) else found
+
+
+def _pinned(name: str | Path, revision: str | None, trust_remote_code: bool) -> Checkpoint:
+    folder = Path(name).expanduser()
+    if not folder.is_dir():
+        commit = _hub_commit(str(name), revision)
+        return Checkpoint(str(name), commit, commit, trust_remote_code)
+    if revision:
+        raise InputError(f"{name} is a local folder, which has no revisions. Leave out --revision.")
+    if not (folder / _CONFIG).is_file() and not (folder / _ADAPTER_CONFIG).is_file():
+        raise InputError(f"{name} is not a model: it has no config.json. Give the folder that save_pretrained wrote.")
+    return Checkpoint(str(folder), None, _hash_model_files(folder), trust_remote_code)
+
+
+def _is_adapter(checkpoint: Checkpoint) -> bool:
+    """A folder that holds a whole model as well is left to transformers, which applies the adapter to that."""
+    is_whole = not checkpoint.commit and any(any(Path(checkpoint.name).glob(each)) for each in _WHOLE_WEIGHTS)
+    return not is_whole and checkpoint.file(_ADAPTER_CONFIG) is not None
+
+
+def _with_base(adapter: Checkpoint) -> Adapter:
+    place = f"{adapter.name}/{_ADAPTER_CONFIG}"
+    remedy = f"Give its hub id or its folder as base_model_name_or_path in {place}."
+    try:
+        config = json.loads(Path(adapter.file(_ADAPTER_CONFIG) or "").read_bytes())
+        name, revision = config.get("base_model_name_or_path"), config.get("revision")
+    except (OSError, ValueError, RecursionError, AttributeError) as error:
+        raise InputError(f"{place} is damaged ({first_line(error)}). Save the adapter again.") from error
+    if not name or not isinstance(name, str):
+        raise InputError(f"The adapter {adapter.name} does not name its base model. {remedy}")
+    if "num_virtual_tokens" in config or config.get("alora_invocation_tokens"):
+        raise InputError(f"The adapter {adapter.name} acts on the prompt. Only one that changes weights can be used.")
+    try:
+        base = _pinned(name, None if Path(name).expanduser().is_dir() else revision, adapter.trust_remote_code)
+    except InputError as error:
+        raise InputError(f"The adapter {adapter.name} needs its base model, {name}. {remedy} {error}") from error
+    if _is_adapter(base):
+        raise InputError(f"The base model of {adapter.name}, {name}, is itself an adapter. {remedy}")
+    if (head := _HEADS.get(str(config.get("task_type")))) and not has_head(base.config(), head):
+        raise InputError(
+            f"The adapter {adapter.name} adds a head that {name} lacks. Merge the two with peft's merge_and_unload, "
+            "and give the folder in which you save the result."
+        )
+    both = hash_values([adapter.weights_hash, base.weights_hash])
+    return Adapter(adapter.name, adapter.commit, both, adapter.trust_remote_code, base=base)
+
+
+def _hub_commit(name: str, revision: str | None) -> str:
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError
+
+    try:
+        try:
+            return Path(hf_hub_download(name, _CONFIG, revision=revision)).parent.name
+        except EntryNotFoundError as missing:
+            with suppress(EntryNotFoundError):
+                return Path(hf_hub_download(name, _ADAPTER_CONFIG, revision=revision)).parent.name
+            raise missing
+    except Exception as error:  # The client raises its own errors, its HTTP library's and ValueError.
+        raise InputError(
+            f"Unknown model {name!r}{f' at revision {revision!r}' if revision else ''}: it is no local folder, and the "
+            f"hub did not give it ({first_line(error.__cause__ or error)}). "
+            "Check the spelling and the network, and run `hf auth login` for a private or gated model."
+        ) from error
+
+
+def _hash_model_files(folder: Path) -> str:
+    """The top level and the sentence-transformers modules. Other subfolders may hold checkpoints or runs."""
+    folders = {folder}
+    if (folder / "modules.json").is_file():
+        try:
+            folders |= {folder / module["path"] for module in json.loads((folder / "modules.json").read_bytes())}
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{folder / 'modules.json'} is damaged. Save the model again.") from error
+    files = sorted(path for each in folders for path in each.glob("*") if path.suffix in _MODEL_SUFFIXES)
+    return hash_values((path.relative_to(folder).as_posix(), hash_file(path)) for path in files if path.is_file())
+
+
+def torch_device(name: str) -> Any:
+    import torch
+
+    if name == "auto":
+        # Two calls, since torch 2.6 has no `check_available`.
+        return torch.accelerator.current_accelerator() if torch.accelerator.is_available() else torch.device("cpu")
+    try:
+        torch.ones(1, device=name).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise InputError(f"Cannot use the device {name!r}: {first_line(error)} Try --device auto or cpu.") from error
+    return torch.device(name)
+
+
+def has_bfloat16(device_type: str) -> bool:
+    """Whether the hardware has it. Where it is emulated, it is slower than float32."""
+    import torch
+
+    if device_type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device_type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def default_dtype(device: Any) -> str:
+    """bfloat16 on an accelerator that has it. Never float16, which overflows in models such as T5 and Gemma."""
+    import torch
+
+    if device.type not in ("mps", "xpu"):
+        return "bfloat16" if device.type == "cuda" and has_bfloat16("cuda") else "float32"
+    try:  # Tried, since torch's ways of asking these devices differ between its versions.
+        torch.ones(1, dtype=torch.bfloat16, device=device).add(1).item()
+    except (RuntimeError, TypeError):
+        return "float32"
+    return "bfloat16"
