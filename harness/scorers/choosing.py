@@ -1,12 +1,158 @@
-"""Which option a reply chooses. It is read from the places where it states a choice, never from a mere mention."""
+"""Which option a reply chooses.
+
+`OptionNames` tells which option some words name, by its letter or its text. `chosen_in` applies it at the places where
+a reply states a choice, so a mere mention is never taken for one.
+"""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from itertools import pairwise
+from string import ascii_uppercase
 from typing import NamedTuple
 
-from harness.scorers.option_names import DISMISSIVE, MARK, SENTENCE_END, UNCLEAR, Named, OptionNames, plain
+_MARK = "\0"
+"""Stands where a box or a tag announced an answer."""
+UNCLEAR = -1
+
+_PLAIN = [
+    (r"\x00|~~[^~\n]{1,200}~~", ""),
+    (r"\r\n?|<br ?/?>|</(?i:(?:final_?)?answer)[^<>\n]{0,20}>?|</p>", "\n"),
+    (r"\\(?:boxed|fbox)\b|<\|begin_of_box\|>|<(?i:(?:final_?)?answer)(?: [^<>\n]{0,40})?>", _MARK),
+    (r"</?[a-z][a-z_]{0,20}>|<\|\w{1,20}\|>|\\(?:text|math)[a-z]{0,4}|\\(?:left|right|quad|[()\[\],;!])", ""),
+    (r"[*`$\\\"“”„«»「」]|(?<![^\W_])['‘’_]|['’_](?![^\W_])", ""),
+    (r"[{}_\t]", " "),
+    (r"[\[<【]", "("),
+    (r"[\]】]|(?<=[\w)])>", ")"),
+    (r"。", ". "),
+    (r" {2,}", " "),
+]
+_FILLER = re.compile(
+    r"(?:[\s(:=>→\0–—-]|(?:the )?(?:option|choice|letter|answer)\b:?"
+    r"|(?:most likely|likely|probably|clearly|definitely|obviously|therefore|thus|actually|indeed|still)\b,?){0,12}",
+    re.IGNORECASE,
+)
+_LETTER = re.compile(r"[A-Z](?![\w]|['’-]\w)|[a-z](?= ?(?:[).]|$))", re.MULTILINE)
+_REASON = r"because|since|as|given|based|according|which|who"
+_AS_WORD = re.compile(rf"[AI] (?!(?:or|and|is|was|{_REASON})\b)\w|\w\.\w")
+_ENDS = re.compile(rf"[ )]*(?:$|[.!?,;:](?!\w)|[(–—/]|- )| (?:{_REASON}|or)\b", re.MULTILINE)
+_SEPARATOR = re.compile(r"[ ().,:=–—-]*")
+_OR = re.compile(r"[\s).]*(?:(?:[,/&+|;(]|\b(?:or|and|maybe|perhaps|possibly)\b)[ ]*)+", re.IGNORECASE)
+_HEDGE = re.compile(r"\b(?:or|maybe|perhaps|possibl[ey]|if|unless|otherwise|also|too|could|might|equally)\b", re.I)
+_CONTRAST = re.compile(r"\b(?:not|neither|than)\b", re.IGNORECASE)
+_REJECTED = re.compile(
+    r"[ )]*\?|[ ),(]*or\b|[ ).,:(–—-]*(?:(?:this|that|it|which) )?(?:(?:is|was|would be|seems) (?:\w+ly )?)?"
+    r"(?:wrong|incorrect|ruled out|tempting|a distractor|a trap|[✗✘❌]|no(?=[.,!]|$))"
+    r"|[ )]*(?:(?:is|was) (?:not|out|false|unlikely)\b|(?:is|was|can|could|does)n?['’]t|cannot)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_DISMISSIVE = re.compile(
+    r"\b(?:only|merely|just|not|no|never|neither|wrong|incorrect|tempting|distractors?|unlikely|eliminat\w+"
+    r"|exclud\w+|rul\w+ out|is out|while|whereas|cannot)\b|n['’]t\b",
+    re.IGNORECASE,
+)
+_SENTENCE_END = re.compile(r"[.!?](?= |$)|\n")
+
+
+def plain(text: str) -> str:
+    """Without markdown, LaTeX, quotes and tags."""
+    text = unicodedata.normalize("NFKC", text)
+    for pattern, replacement in _PLAIN:
+        text = re.sub(pattern, replacement, text)
+    return text
+
+
+class Named(NamedTuple):
+    option: int
+    rest: str
+    """What follows the name."""
+    by_letter: bool
+    by_text: bool
+
+
+class OptionNames:
+    def __init__(self, options: Sequence[str]) -> None:
+        self._letters = ascii_uppercase[: len(options)]
+        self._plain = [plain(option).strip() for option in options]
+        words = [re.findall(r"\w+", option) for option in self._plain]
+        sources = [r"\W{1,8}".join(each) + r"(?!\w)" if each else "(?!)" for each in words]
+        self._texts = [re.compile(rf"(?<!\w){source}", re.IGNORECASE) for source in sources]
+        self.reach = 400 + max(map(len, options), default=0)
+        """How much text can bear on one name."""
+
+    def chosen(self, text: str, in_prose: bool = False) -> Named | None:
+        """None if the text starts with no name. Its option is UNCLEAR if it goes on to doubt it or to add another."""
+        named = self.leading(text[: self.reach], in_prose)
+        if named is None or named.option == UNCLEAR:
+            return named
+        sentence = _SENTENCE_END.split(named.rest, maxsplit=1)[0]
+        joined = _OR.match(named.rest)
+        second = self.leading(named.rest[joined.end() :]) if joined else None
+        has_rival = second and second.option != named.option and not _REJECTED.match(second.rest)
+        is_hedged = _HEDGE.search(sentence) and not _CONTRAST.search(sentence) and self.others(sentence, named.option)
+        return named._replace(option=UNCLEAR) if has_rival or is_hedged or _REJECTED.match(named.rest) else named
+
+    def leading(self, text: str, in_prose: bool = False) -> Named | None:
+        start = _length(_FILLER, text)
+        # An option's own text may start as filler does, with "Probably" or "The letter".
+        whole = self._by_text(text.lstrip(f" \n({_MARK}")) or self._by_text(text[start:])
+        whole = whole if whole and _ENDS.match(whole.rest) else None
+        letter = self._by_letter(text[start:], in_prose)
+        if letter and whole and len(whole.rest) < len(text) - start - 1:  # "A and B" or "C. Auguste Dupin"
+            return letter if letter.by_text and len(letter.rest) <= len(whole.rest) else whole
+        if letter and whole and in_prose and not letter.by_text:  # The options are letters themselves.
+            return letter if letter.option == whole.option else letter._replace(option=UNCLEAR)
+        return letter or whole
+
+    def others(self, text: str, option: int) -> set[int]:
+        """The other options that a text mentions."""
+        text = self._texts[option].sub("…", text)
+        letters = [found[0] for found in re.finditer(r"(?<![\w'’-])[A-Z]\b", text) if self._is_letter(text, found)]
+        by_text = {index for index, own in enumerate(self._texts) if len(self._plain[index]) > 1 and own.search(text)}
+        return ({self._letters.index(letter) for letter in letters} | by_text) - {option}
+
+    def _is_letter(self, text: str, found: re.Match[str]) -> bool:
+        is_mid_sentence = found[0] == "A" and re.search(r"[a-z,] $", text[max(found.start() - 2, 0) : found.start()])
+        return found[0] in self._letters and bool(is_mid_sentence or not _AS_WORD.match(text, found.start()))
+
+    def _by_text(self, text: str) -> Named | None:
+        """The longest, since one option's text may start another's."""
+        start = _length(re.compile(r"(?:[^\w\s]{1,3}(?=\w))?"), text)
+        ends = {index: found.end() for index, own in enumerate(self._texts) if (found := own.match(text, start))}
+        if not ends:
+            return None
+        end = max(ends.values())
+        longest = [index for index in ends if ends[index] == end]
+        if len(longest) > 1:  # They differ in case or punctuation at most.
+            longest = [index for index in longest if text[:end] == self._plain[index].rstrip(".")] or longest
+        option = longest[0] if len(longest) == 1 else UNCLEAR
+        asks = self._plain[longest[0]].endswith("?")
+        return Named(option, text[end:].removeprefix("?" * asks), by_letter=False, by_text=True)
+
+    def _by_letter(self, text: str, in_prose: bool) -> Named | None:
+        if not _LETTER.match(text) or text[0].upper() not in self._letters:
+            return None
+        option, gap = self._letters.index(text[0].upper()), _length(_SEPARATOR, text[1:])
+        after, own = self._by_text(text[1 + gap :]), self._texts[option].match(text[1 + gap :])
+        is_own = after and own and len(after.rest) == len(text) - 1 - gap - own.end()
+        if after and is_own and (len(self._plain[option]) > 1 or _ENDS.match(after.rest)):
+            return Named(option, after.rest, by_letter=True, by_text=True)
+        if _AS_WORD.match(text):
+            return None
+        if (after and not own) or (after and after.option != option):
+            starts_sentence = in_prose and "." in text[1 : 1 + gap]
+            is_set_aside = _DISMISSIVE.search(_SENTENCE_END.split(after.rest, maxsplit=1)[0])
+            is_word = len(self._plain[after.option]) == 1 and not _ENDS.match(after.rest)
+            if not is_word and (_ENDS.match(after.rest) or not (starts_sentence or is_set_aside)):
+                option = UNCLEAR
+        return Named(option, text[1:], by_letter=True, by_text=False)
+
+
+def _length(pattern: re.Pattern[str], text: str) -> int:
+    found = pattern.match(text)
+    return found.end() if found else 0
+
 
 _LABEL = re.compile(
     r"(?:\b(?:answer(?: 1)?|(?:correct|right|best|final|my|selected) (?:option|choice)|réponse|respuesta|resposta"
@@ -105,9 +251,9 @@ def _overrules(statements: list[_Statement], text: str) -> bool:
     if not rivals:
         return True
     since = [each for each in statements if each.start > rivals[-1].start]
-    if any(each.form is _Form.LABEL and text[each.start] != MARK for each in since):
+    if any(each.form is _Form.LABEL and text[each.start] != _MARK for each in since):
         return True
-    if text[last.start] == MARK and text[rivals[-1].start] != MARK:
+    if text[last.start] == _MARK and text[rivals[-1].start] != _MARK:
         return True
     return bool(CHANGE_OF_MIND.search(text, rivals[-1].end, since[0].end))
 
@@ -118,12 +264,12 @@ def _is_withdrawn(last: _Statement, text: str, names: OptionNames) -> bool:
         return True
     if last.form is _Form.LINE and _PASSED_OVER.match(after):
         return True
-    sentences = SENTENCE_END.split(after.replace(";", ".").rstrip(" \n.!)"))
+    sentences = _SENTENCE_END.split(after.replace(";", ".").rstrip(" \n.!)"))
     doubts = [each for each in sentences if _RIVAL.search(each)]
     doubts += [clauses[-1] for each in sentences if len(clauses := _OBJECTION.split(each)) > 1]
     if _LAST_LETTER.search(sentences[-1]) and not _SUPPOSING.search(sentences[-1]):
         doubts.append(sentences[-1])
-    if any(not DISMISSIVE.search(each) and names.others(each, last.option or 0) for each in doubts):
+    if any(not _DISMISSIVE.search(each) and names.others(each, last.option or 0) for each in doubts):
         return True
     denied = re.finditer(r"\b(?:answer|it) (?:is not|isn['’]t|cannot be|can['’]t be)\b", after, re.IGNORECASE)
     named = (names.leading(after[each.end() : each.end() + names.reach]) for each in denied)
@@ -131,7 +277,7 @@ def _is_withdrawn(last: _Statement, text: str, names: OptionNames) -> bool:
 
 
 def _labels(text: str, names: OptionNames, listed: set[int]) -> Iterator[_Statement]:
-    for label in [*_LABEL.finditer(text), *re.finditer(MARK, text)]:
+    for label in [*_LABEL.finditer(text), *re.finditer(_MARK, text)]:
         value, clause = text[label.end() : label.end() + names.reach], _clause_before(text, label.start())
         named = names.chosen(value)
         if _is_unmeant(clause) or (not named and _PLACEHOLDER.match(value)) or _opens_list(text, label, listed):
@@ -162,7 +308,7 @@ def _approvals(text: str, names: OptionNames) -> Iterator[_Statement]:
         value, clause = text[letter.start() : letter.start() + names.reach], _clause_before(text, letter.start())
         named = names.leading(value, in_prose=True)
         if named and (approved := _APPROVED.match(named.rest)) and not _is_unmeant(clause):
-            rest = SENTENCE_END.split(named.rest[approved.end() :], maxsplit=1)[0]
+            rest = _SENTENCE_END.split(named.rest[approved.end() :], maxsplit=1)[0]
             is_doubted = re.match(r" (?:only|if|that|about|in)\b", rest) or named.rest[approved.end() :][:1] == "?"
             is_shared = re.search(r"(?:\b(?:or|and)|[/&]) ?$", clause, re.IGNORECASE)
             end = letter.start() + len(value) - len(named.rest)
@@ -175,7 +321,7 @@ def _option_lines(text: str, names: OptionNames) -> tuple[list[_Statement], set[
     lines = [line for line in re.finditer(r"[^\n]+", text) if line[0].strip(" #-=")]
     items = []
     for number, line in enumerate(lines):
-        value = line[0].lstrip(f" #•+{MARK}")
+        value = line[0].lstrip(f" #•+{_MARK}")
         if named := names.chosen(value):
             is_bare = not named.rest.strip(" .!)")
             if is_bare or (named.by_letter and re.match(r"[).:]| [-–—(]| because\b", named.rest)) or named.by_text:
@@ -188,7 +334,7 @@ def _option_lines(text: str, names: OptionNames) -> tuple[list[_Statement], set[
     statements = []
     for number, named, is_bare, _ in items:
         line, heading = lines[number], lines[number - 1][0].rstrip() if number else ""
-        is_set_aside = heading.endswith(":") and DISMISSIVE.search(_clause_before(heading, len(heading)))
+        is_set_aside = heading.endswith(":") and _DISMISSIVE.search(_clause_before(heading, len(heading)))
         if number not in listed and not is_set_aside and (is_bare or (not number and _leads(line[0], named, names))):
             end = line.end() - len(named.rest) if len(line[0]) <= names.reach else line.start() + 1
             statements.append(_Statement(line.start(), end, _Form.LINE, named.option))
@@ -207,8 +353,8 @@ def _leads(line: str, named: Named, names: OptionNames) -> bool:
         opening = line[: len(line) - len(named.rest)].strip().lower()
         return opening in _VERDICTS or bool(re.match(r"\. |,? because\b", named.rest))
     own = re.split(r"\b(?:while|whereas|because|since)\b|, not\b|(?<=\w)[.;] ", named.rest, maxsplit=1)[0]
-    about_others = [each for each in SENTENCE_END.split(named.rest) if names.others(each, named.option)]
-    return not DISMISSIVE.search(own) and all(map(DISMISSIVE.search, about_others))
+    about_others = [each for each in _SENTENCE_END.split(named.rest) if names.others(each, named.option)]
+    return not _DISMISSIVE.search(own) and all(map(_DISMISSIVE.search, about_others))
 
 
 def _is_unmeant(clause: str) -> bool:

@@ -11,29 +11,40 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from harness.questions import Question
-from harness.scorers.choosing import CHANGE_OF_MIND, chosen_in
-from harness.scorers.option_names import UNCLEAR, OptionNames, plain
-from harness.scorers.written_answers import answer_of, json_values, written_answer
+from harness.scorers.choosing import CHANGE_OF_MIND, UNCLEAR, OptionNames, chosen_in, plain
+from harness.scorers.written_answers import answer_of, json_values, lines_of_substance, written_answer
 from harness.tasks.prompts import letters_of
+from qa_corpus.english.lexicon import CARDINALS, ORDINALS
 
 _FLAGS = re.IGNORECASE | re.MULTILINE
-_NUMBER = r"[ #_(]{0,3}(\d{1,4})\b"
-_AFTER = r"(?:[\"')]{0,2} ?(?:[:：=>→]|[-–—]>? |[.)](?!\d))| is\b:?| *$)"
+_NUMBER = r"[ #_(\[]{0,3}(\d{1,4})\b"
+_AFTER = r"(?:[\"')\]]{0,2} ?(?:[:：=>→]|[-–—]>? |[.)](?!\d))| is\b:?| *$)"
 # From the most explicit to the least: "ANSWER 2:", "Question 2" and "2."
 _LABEL = re.compile(
-    rf"(?:(?<![^\W_])(?<!</)answer(?: (?:to|for))?(?: question| q| (?:id|number)=\"?)?|^A(?=\d)){_NUMBER}"
+    rf"(?:(?<![^\W_])(?<!</)answer(?: (?:to|for))?(?: question| q| (?:id|number)=\"?)?|^A(?=\d)|^ans\.?){_NUMBER}"
     rf"(?:{_AFTER}| (?=(?-i:[A-Z])\b))",
     _FLAGS,
 )
 _HEADING = re.compile(
-    rf"(?:^[ #>•-]{{0,8}}(?:for )?|(?<=[.,;] )(?=\w+ ?\d+ ?[:=]))(?:question|q){_NUMBER}{_AFTER}?", _FLAGS
+    rf"(?:^[ #>•-]{{0,8}}(?:for )?|(?<=[.;] )for |(?<=[.,;] )(?=\w+ ?\d+ ?[:=]))"
+    rf"(?:question|q\.?){_NUMBER}{_AFTER}?",
+    _FLAGS,
 )
-_ITEM = re.compile(r"^(?:[#•-]{1,4} )?[(#]?(\d{1,4})(?: ?[.):=–—-](?!\d)| (?=[A-Z]\W{0,2}$))", re.MULTILINE)
+_ITEM = re.compile(
+    r"^(?:[#•-]{1,4} |No\. ?)?[(#\[]?(\d{1,4})(?: ?[.)\]:=→–—-](?!\d)|(?:, ?| )(?=[A-Z]\W{0,2}$))", re.MULTILINE
+)
+_INDENTED_ITEM = re.compile(r"^( *)\(?\d{1,4}[.)] ", re.MULTILINE)
+_NUMBER_IN_WORDS = re.compile(
+    rf"^((?:for )?(?:answer|question)) ({'|'.join(CARDINALS[:20])})\b"
+    rf"|^(?:for )?(?:the )?({'|'.join(ORDINALS[:20])})(?: (question|answer)\b|(?=: ?\w\W?$))",
+    _FLAGS,
+)
+_UNNUMBERED_LABEL = re.compile(r"(?:^|<)answer ?[:：>]\s{0,3}([^\n<]+)", _FLAGS)
 _ASKED = re.compile(
     r"^[ #>]{0,8}(?:(?:question|q) ?(\d{1,4})?|(\d{1,4})) ?[:：.)]\s{0,3}(.{1,500}(?:\?|\n\(?A[.)] ))", _FLAGS
 )
 _PAIR = re.compile(r"(\d{1,4})[ .):=–-]{0,3}([A-Z])\b[ .,;]{0,3}")
-_LETTER_ALONE = re.compile(r"(?:(?i:answers?): ?)?([A-Z])\b[\s,;.]{0,4}")
+_LETTERS_ALONE = re.compile(r"(?:(?i:(?:the |my )?answers?(?: are)?):? ?)?((?:[A-Z](?:[\s,;.]|and ){0,6}){2,200})")
 _FINAL = re.compile(r"\b(?:final|revised|corrected|updated) answer", re.IGNORECASE)
 _EXPLANATIONS = re.compile(r"^[ #]{0,8}(?:why|explanations?|reason(?:s|ing)|justifications?|evidence)[:?]? *$", _FLAGS)
 _PLACEHOLDER = re.compile(r'\s*X(?:\s*$|["”,])', re.MULTILINE)
@@ -65,10 +76,54 @@ def numbered_answer(reply: str, question: Question, number: int, asked: int | No
     end = _start_of_own_quiz(text, question, number, labelled)
     for pieces in (labelled, others):
         own = [each for each in pieces if each.number == number and each.start < end][-_MOST_PIECES:]
+        own = [each for each in own if not _is_under_another_question(each, text, question, pieces is labelled)]
         read = [(each, _answer_in(each.text[: end - each.start], question, pieces is labelled)) for each in own]
         if answers := [(piece, answer) for piece, answer in read if answer is not None]:
             return _settled(answers, text)
-    return None
+    if "?" in text:
+        return _after_own_wording(text, question)
+    has_numbers = any(pattern.search(text) for pattern in (_LABEL, _HEADING, _ITEM))
+    return None if has_numbers else _by_place(text, question, number, asked)
+
+
+def _is_under_another_question(piece: _Piece, text: str, question: Question, is_labelled: bool) -> bool:
+    """A model that skips a question, or takes them in another order, may number them anew as it repeats them."""
+    line_end = text.find("\n", piece.start) % (len(text) + 1)
+    asked = [*_ASKED.finditer(text, max(piece.start - _PIECE_CHARACTERS, 0), line_end)]
+    # Above a label, a plain list of questions may be steps of reasoning.
+    if not asked or int(asked[-1][1] or (not is_labelled and asked[-1][2]) or 0) != piece.number:
+        return False
+    said, ours = _word_set(asked[-1][3]), _word_set(question.text)
+    return asked[-1][3].endswith("?") and ". " not in asked[-1][3] and 2 * len(said & ours) <= len(said)
+
+
+def _after_own_wording(text: str, question: Question) -> int | str | None:
+    """What follows the one line that repeats the question, whatever number that line has."""
+    wording = r"\W{1,5}".join(re.findall(r"\w+", question.text)) or "(?!)"
+    repeats = list(re.finditer(rf"^[^\w\n]{{0,8}}(?:(?:question|q)? ?(\d{{0,4}})[:.)] )?{wording}\?", text, _FLAGS))
+    if len(repeats) != 1 or text[: repeats[0].start()].rstrip().endswith("?"):  # The questions are only listed.
+        return None
+    piece = text[repeats[0].end() :][:_PIECE_CHARACTERS]
+    piece = re.split(r"\n.*\?", piece, maxsplit=1)[0]
+    marks = [mark for pattern in (_LABEL, _HEADING, _ITEM) for mark in pattern.finditer(piece)]
+    piece = piece[: min((mark.start() for mark in marks if mark[1] != repeats[0][1]), default=len(piece))]
+    answer = _answer_in(_LABEL.sub("ANSWER:", piece), question, is_labelled=False)
+    return None if answer == UNCLEAR else answer
+
+
+def _by_place(text: str, question: Question, number: int, asked: int | None) -> int | str | None:
+    """With no numbers, a reply must have one label for each question, or be one line for each and nothing else."""
+    labelled = _UNNUMBERED_LABEL.findall(text)
+    entries = labelled or lines_of_substance(text)
+    if len(entries) != asked or (not labelled and len({each.endswith(".") for each in entries}) > 1):
+        return None
+    if not question.options:
+        return written_answer(entries[number - 1])
+    lists_options = all(re.match(rf"\(?{letter}[.)] .", each) for letter, each in zip("ABC", entries, strict=False))
+    named = OptionNames(question.options).chosen(plain(entries[number - 1]))
+    if not named or named.option == UNCLEAR or (not labelled and (lists_options or named.rest.strip(" .)"))):
+        return None
+    return named.option
 
 
 def _settled(answers: list[tuple[_Piece, int | str]], text: str) -> int | str | None:
@@ -116,8 +171,12 @@ def _start_of_own_quiz(text: str, question: Question, number: int, labelled: lis
 
 
 def _is_about(text: str, question: Question) -> bool:
-    said, ours = (set(re.findall(r"\w+", each.casefold())) for each in (text, question.text))
-    return 2 * len(said & ours) > len(ours)
+    ours = _word_set(question.text)
+    return 2 * len(_word_set(text) & ours) > len(ours)
+
+
+def _word_set(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.casefold()))
 
 
 @lru_cache(8)
@@ -171,10 +230,14 @@ def _pieces(marks: list[re.Match[str]], ends: dict[int, int], asked: int | None)
 def _as_lines(reply: str, asked: int | None) -> str:
     """JSON, tables and rows of letters are rewritten as the lines that the prompt asks for."""
     pairs = [pair for value in json_values(reply) for pair in _json_pairs(value, asked)]
-    text = re.sub(r"[*`\r]|__|(?<!\w)_|_(?!\w)|</answer\w{0,5}>", "", reply).strip()
-    letters = list(_LETTER_ALONE.finditer(text))
-    if len(letters) == asked and sum(len(each[0]) for each in letters) == len(text):
-        pairs = [(str(number), letter[1]) for number, letter in enumerate(letters, 1)]
+    text = re.sub(r"[*`\r]|__|(?<!\w)_|_(?!\w)|</answer\w{0,5}>|\ufe0f", "", reply)
+    text = re.sub(r"[^\S\n]", " ", text).replace("\N{COMBINING ENCLOSING KEYCAP}", ".")
+    # Only the outermost list numbers the questions.
+    indent = min((len(item[1]) for item in _INDENTED_ITEM.finditer(text)), default=0)
+    text = _NUMBER_IN_WORDS.sub(_in_digits, re.sub(rf"(?m)^ {{0,{indent}}}", "", text).strip())
+    if (row := _LETTERS_ALONE.fullmatch(text)) and len(letters := re.findall("[A-Z]", row[1])) == asked:
+        is_word = row[1].isalpha() and max(letters) > "F"
+        pairs = [] if is_word else [(str(number), letter) for number, letter in enumerate(letters, 1)]
     if pairs:
         return _labelled(pairs)
     lines, column = [], None
@@ -189,6 +252,12 @@ def _as_lines(reply: str, asked: int | None) -> str:
             line = _labelled(found)
         lines.append(line)
     return "\n".join(lines)
+
+
+def _in_digits(mark: re.Match[str]) -> str:
+    if mark[2]:
+        return f"{mark[1]} {CARDINALS.index(mark[2].lower()) + 1}"
+    return f"{mark[4] or 'Question'} {ORDINALS.index(mark[3].lower()) + 1}"
 
 
 def _labelled(pairs: Sequence[tuple[str, str]]) -> str:

@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 from harness.outputs import Reply, Scored
 from harness.outputs import unanswered_cause as unanswered_cause
 from harness.questions import Question
-from harness.scorers.choosing import chosen_in
+from harness.scorers.choosing import UNCLEAR, chosen_in
 from harness.scorers.numbered_answers import numbered_answer
-from harness.scorers.option_names import UNCLEAR
 from harness.scorers.written_answers import has_answer, written_answer
 from harness.tasks.thought import parted
 

@@ -3,8 +3,11 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import takewhile
 from typing import Any
+
+import yaml
 
 from qa_corpus.english.answers import normal_words
 
@@ -12,36 +15,66 @@ _DECLINES = [["unanswerable"], ["no", "answer"]]
 _MOST_JSON_OPENINGS = 100
 # So that no value is nested too deeply to walk.
 _MOST_JSON_BRACKETS = 500
+_MOST_LOOSE_BRACKETS = 50
+# A reply that is one short object or list, as Python or YAML would write it.
+_LOOSE_VALUE = re.compile(
+    r"(?:```\w{0,20}\s{0,9})?(\{(?=.*:)[^*]{1,2000}\}|\[[^*]{1,2000}\])\s{0,9}(?:```)?", re.DOTALL
+)
 _JSON_OPENING = re.compile(r'\{\s*"|\[\s*["{]')
-_ANSWER_KEY = re.compile(r"(?:(?:final|short|correct|best)[ _]?)?answers?(?:[ _]?text)?", re.IGNORECASE)
+_ANSWER_KEY = re.compile(r"(?:(?:final|short|correct|best)[ _]?)?(?:answers?|response)(?:[ _]?text)?", re.IGNORECASE)
 _MARKUP = [
     (re.compile(r"\\(?:text|math)[a-z]{0,4}\{([^{}]{0,500})\}"), r"\1"),
     (re.compile(r"\\(?:boxed|fbox)\{((?:[^{}]|\{[^{}]{0,50}\}){0,500})\}\${0,2}"), r"\nAnswer: \1\n"),
-    (re.compile(r"<(?:final_?)?answer>|<\|begin_of_box\|>", re.IGNORECASE), "\nAnswer: "),
-    (re.compile(r"</\w{1,20}>|<\|end_of_box\|>|<br ?/?>|^ {0,8}```\w{0,20}\r?$", re.MULTILINE), "\n"),
+    (re.compile(r"<(?:final_?)?answer>|\[answer\]|<\|begin_of_box\|>", re.IGNORECASE), "\nAnswer: "),
+    (re.compile(r"</?(?:b|i|em|strong|span|code)>|~~[^~\n]{1,200}~~"), ""),
+    (
+        re.compile(
+            r"</?[a-z_]{1,20}>|</\w{1,20}>|\[/\w{1,20}\]|<\|end_of_box\|>|<br ?/?>|^ {0,8}```\w{0,20}\r?$", re.MULTILINE
+        ),
+        "\n",
+    ),
     (re.compile(r"\*\*|__|`|\$\$|\\[()\[\]]|(?<!\w)[*_](?=\w)|(?<=[\w.!?:])[*_](?!\w)"), ""),
     (re.compile(r"\\ "), " "),
 ]
 _ANSWER = r"(?:(?:the|my|final|short|correct|best|right|brief) ){0,3}answer(?: to (?:the|this|your) question)?"
 _LABEL = re.compile(
-    rf"(?:^[ #>\"(\[-]{{0,8}}|[.!,] |\b(?:so|here(?: is|['’]s)) ){_ANSWER}(?: ?\([^()\n]{{0,30}}\))?"
+    rf"(?:^[^\w\n]{{0,8}}|[.!,] |\b(?:so|here(?: is|['’]s)) ){_ANSWER}(?: ?\([^()\n]{{0,30}}\))?"
     rf"(?:[\")\]]? ?[:：=]| [-–—] | *$)|\b{_ANSWER} (?:is|would be) ?[:：]",
     re.IGNORECASE | re.MULTILINE,
 )
 _PHRASE = re.compile(
-    rf"\b{_ANSWER} (?:is|would be|must be) "
+    rf"\b{_ANSWER}(?: to)?(?: [\"“][^\"”\n]{{1,300}}[\"”]|,? (?:based on|according to) [\w ]{{1,40}}?,?)?"
+    r" (?:is|would be|must be)(?:\.{3}|…)? "
     r"(?!(?:\w+ly )?(?:not|found|stated|given|based|supported|mentioned|implied|clear|taken"
     r"|in the (?:text|passage))\b)",
     re.IGNORECASE,
 )
 _SOURCE = r"(?:the|this|your) (?:\w+ )?(?:passage|text|story|context|excerpt|summary|information|book)"
 _OPENER = re.compile(
-    r"(?:(?:sure(?: thing)?|certainly|of course|okay|ok|(?:good|great) question)[,.!:](?: |$)"
+    r"(?:(?:sure(?: thing)?|certainly|of course|okay|ok|absolutely|well|(?:good|great) question)[,.!:](?: |$)"
+    r"|(?:based on|according to) (?:\w+ ){0,6}?(?:passage|text|story|context|excerpt|summary|information|author)"
+    r"(?: \w+){0,5}[,:] "
     rf"|(?:based on|according to|from|in) {_SOURCE}(?: provided| given| above)?[,:] |A: ){{0,3}}",
     re.IGNORECASE,
 )
+_ANNOUNCING = (
+    r"(?:answer|response|reply|output|assistant|tl;?dr|in short|in brief|briefly|in a few words"
+    r"|antwort|réponse|respuesta|resposta|risposta|ответ|答案)"
+)
 # A line that announces the answer, repeats the question, or tells what the model is about to do.
-_LEAD_IN = re.compile(r"#{1,6} |.*[:：?]$|(?:let(?: me|['’]s| us)|I(?:['’]ll| will| need to)|here(?: is|['’]s)) ", re.I)
+_LEAD_IN = re.compile(
+    rf"#{{1,6}} |.*(?:[:：?]|\banswer is\W*)$|(?:\w+ )?{_ANNOUNCING}$|\w+ing(?:\.{{3}}|…)$"
+    r"|(?:let(?: me|['’]s| us)|I(?:['’]ll| will| need to)|here(?: is|['’]s)) ",
+    re.IGNORECASE,
+)
+# What stands before a colon is a lead-in if it speaks of the reply itself, or is a sentence that the answer completes.
+_BEFORE_COLON = re.compile(
+    rf"^(?:(?:(?:the|my|final|short|brief|here is|here['’]s) ){{0,3}}{_ANNOUNCING}"
+    r"(?: (?:in|to|from|based) [\w ]{1,40})?|[^:：\n]{1,200} (?:is|are|was|were|would be)) ?[:：] (?=\S)",
+    re.IGNORECASE,
+)
+_CONCLUSION = re.compile(r"^[ #]{0,8}conclusion ?(?:[:：]|$)", re.IGNORECASE | re.MULTILINE)
+_AFTERWORD = re.compile(r"(?<=\S)(?:\.? \(?(?:explanation|reason(?:ing)?|evidence|source): .*| \[\d{1,3}\]\.?)$", re.I)
 _BULLET = re.compile(r"(?:[-*•>]|\d{1,2}[.)]) +(?=\D)")
 _FEW_WORDS = 4
 
@@ -50,7 +83,7 @@ def written_answer(reply: str) -> str:
     """Nothing if the reply declines to answer."""
     answer = _from_json(reply)
     if answer is None:
-        answer = _from_text(reply)
+        answer = _AFTERWORD.sub("", _from_text(reply))
     return "" if normal_words(answer) in _DECLINES else answer
 
 
@@ -59,8 +92,17 @@ def has_answer(reply: str) -> bool:
     return any(map(_says_something, _lines(_without_markup(reply))))
 
 
+def lines_of_substance(reply: str) -> list[str]:
+    """Its lines, without their bullets and without lead-ins."""
+    lines = filter(_says_something, _lines(_without_markup(reply)))
+    return [_BULLET.sub("", line, count=1) if _BULLET.match(line) else line for line in lines]
+
+
 def json_values(text: str) -> Iterator[Any]:
     """The objects and arrays that stand in a text, whatever is around them."""
+    if (loose := _loose_value(text)) is not None:
+        yield loose
+        return
     decoder, start = json.JSONDecoder(strict=False), 0
     for _ in range(_MOST_JSON_OPENINGS):
         if not (opening := _JSON_OPENING.search(text, start)):
@@ -74,11 +116,24 @@ def json_values(text: str) -> Iterator[Any]:
                 yield value
 
 
+def _loose_value(text: str) -> Any:
+    """YAML reads what a model means as JSON, with single quotes, bare keys or a last comma. None for true JSON."""
+    if not (whole := _LOOSE_VALUE.fullmatch(text.strip())) or sum(map(text.count, "[{")) > _MOST_LOOSE_BRACKETS:
+        return None
+    try:
+        json.loads(whole[1], strict=False)
+    except ValueError:
+        with suppress(yaml.YAMLError):
+            return yaml.load(whole[1], yaml.BaseLoader)
+    return None
+
+
 def answer_of(value: Any) -> str | None:
     """The text of a JSON value, or of the field that holds its answer."""
     if isinstance(value, dict):
-        named = [each for name, each in value.items() if _ANSWER_KEY.fullmatch(name) or len(value) == 1]
-        return answer_of(named[-1]) if named else None
+        names = [name for name in value if _ANSWER_KEY.fullmatch(name) or len(value) == 1]
+        names.sort(key=lambda name: "answer" in name.lower())
+        return answer_of(value[names[-1]]) if names else None
     if isinstance(value, list):
         return ", ".join(filter(None, map(answer_of, value)))
     if isinstance(value, bool):
@@ -93,7 +148,7 @@ def _from_json(reply: str) -> str | None:
 
 def _from_text(reply: str) -> str:
     text = _without_markup(reply)
-    for label in reversed(list(_LABEL.finditer(text))):
+    for label in reversed(list(_LABEL.finditer(text)) or list(_CONCLUSION.finditer(text))):
         if answer := _first_words(_lines(text[label.end() :]), ends_with_lead_in=False):
             return answer
     lines = _lines(text)
@@ -119,7 +174,8 @@ def _says_something(line: str) -> bool:
 
 
 def _lines(text: str) -> list[str]:
-    return list(filter(None, (_OPENER.sub("", line.strip(), count=1).strip() for line in text.splitlines())))
+    lines = (_OPENER.sub("", line.strip(), count=1).strip() for line in text.splitlines())
+    return [_BEFORE_COLON.sub("", line) for line in lines if line]
 
 
 def _without_markup(text: str) -> str:

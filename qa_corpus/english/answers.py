@@ -13,7 +13,9 @@ Words = Callable[[str], list[str]]
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _ARTICLE = re.compile(r"\b(?:a|an|the)\b")
-_INITIALS = re.compile(r"(?<![\w.])(?:[^\W\d_]\.)+[^\W\d_]\b")
+_INITIALS = re.compile(r"(?<![\w.])(?:[^\W\d_]\.(?: (?=[^\W\d_]\.))?)+[^\W\d_]\b")
+_THIN_THOUSANDS = re.compile(r"(?<=\d)[\u00a0\u2009\u202f](?=\d{3}(?!\d))")
+_VARIANTS = str.maketrans({"´": "'", "æ": "ae", "Æ": "ae", "œ": "oe", "Œ": "oe", "™": " "})
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
 # Punctuation is part of a word only where it changes the meaning, as in -5, .5, 3.5, 3:30, 1/2 and C++.
 _WORD = re.compile(r"(?:(?<!\S)-?\.?(?=\d))?(?:[^ -/:-@\[-`{-~]|(?<=\d)[.,:/](?=\d))+(?:(?<=[a-z])[+#]+(?!\w))?")
@@ -21,10 +23,11 @@ _WORD = re.compile(r"(?:(?<!\S)-?\.?(?=\d))?(?:[^ -/:-@\[-`{-~]|(?<=\d)[.,:/](?=
 
 def normal_words(answer: str) -> list[str]:
     """Without case, typography, punctuation and articles. An answer that has nothing else, such as "?", stays."""
+    answer = _THIN_THOUSANDS.sub("", answer.translate(_VARIANTS))
     # The space keeps "3½" from becoming 31/2.
-    spaced = "".join(f" {each}" if unicodedata.category(each) == "No" else each for each in answer.replace("´", "'"))
+    spaced = "".join(f" {each}" if unicodedata.category(each) == "No" else each for each in answer)
     text = "".join(map(_plain_character, unicodedata.normalize("NFKC", spaced).casefold()))
-    text = _THOUSANDS.sub("", _INITIALS.sub(lambda found: found[0].replace(".", ""), text))
+    text = _THOUSANDS.sub("", _INITIALS.sub(lambda found: re.sub("[. ]", "", found[0]), text))
     words = _WORD.findall(text) or answer.split()
     # An article comes before a word, so the "A" of "vitamin A" is none.
     return [word for word in words[:-1] if not _ARTICLE.fullmatch(word)] + words[-1:]
@@ -32,7 +35,7 @@ def normal_words(answer: str) -> list[str]:
 
 def _plain_character(character: str) -> str:
     category = unicodedata.category(character)
-    if character in "'’‘ʼ`" or category == "Cf":
+    if character in "'’‘‛ʼʻ′`" or category == "Cf":
         return ""
     if category == "Pd" or character == "−":
         return "-"
