@@ -19,45 +19,18 @@ validation:
 nav:
   - Home: index.md
   - Tutorial: tutorial.md
-  - The benchmark:
-      - classics.md
-      - results.md
-      - other-benchmarks.md
-  - Guides to scoring:
-      - evaluating.md
-      - own-systems.md
-      - endpoints.md
-      - cost.md
-      - prompts.md
-      - sweeps.md
-      - tables.md
-      - report.md
-      - leaderboard.md
+  - Guides:
+      - scoring.md
+      - agents.md
+      - comparing.md
       - training.md
-  - Guides to datasets:
-      - building.md
-      - books.md
-      - sources.md
-      - crawling.md
-      - open.md
-      - entailment.md
-      - publishing.md
+      - own-books.md
+  - Benchmarks:
+      - novels.md
+      - classics.md
+      - other-benchmarks.md
+      - results.md
   - Reference:
       - commands.md
       - python.md
       - code.md
-  - Methods and measurements:
-      - statistics.md
-      - novel-reader.md
-      - retrieval.md
-      - replies.md
-      - speed.md
-      - repairs.md
-      - linking.md
-      - cleaning.md
-      - alignment.md
-      - characters.md
-      - coreference.md
-      - statements.md
-      - transfer.md
-      - readers.md

@@ -1,42 +1,31 @@
-"""Scores `coref`: likeness to the thesis's own options, agreement with LitBank's annotators, a draw to judge."""
+"""Scores `coref`: likeness to the thesis's own options, and a sample of changed options to judge."""
 
 import json
 import random
 import tempfile
-import time
 from collections import Counter
-from itertools import cycle, islice
 from pathlib import Path
 
 import typer
-from litbank import print_litbank
 
 import sparknotes_qa
-from qa_corpus.characters import find_cast
-from qa_corpus.coreference import resolve_options
 from qa_corpus.english.text import plain_words
-
-_TIMED_QUESTIONS = 20_000
 
 
 def main(
-    data: Path = typer.Argument(help="The folder that holds thesis/, more/, litbank/ and sparknotes/."),  # noqa: B008
+    data: Path = typer.Argument(help="The folder that holds thesis/, more/ and sparknotes/."),  # noqa: B008
     draw: int = typer.Option(0, help="Print this many changed options of validation and test works, to be judged."),
     seed: int = 0,
-    speed: bool = typer.Option(False, help=f"Time {_TIMED_QUESTIONS} questions too."),
 ) -> None:
     for folder in ["thesis", "more"]:
         print(f"{folder}/coref_pairs.jsonl")
         lines = (data / folder / "coref_pairs.jsonl").read_text(encoding="utf-8").splitlines()
         _print_likeness([json.loads(line) for line in lines])
-    print_litbank(data / "litbank/coref/tsv")
     built = sparknotes_qa.load("coref", sources=[data / "sparknotes/sections.json", data / "more/sections.json"])
     rows = [*built["validation"], *built["test"]]
     print(f"{len(rows)} questions on {len({row['work_id'] for row in rows})} validation and test works")
     print("fell back:", dict(Counter(reason for row in rows for reason in row["fallbacks"] if reason)))
     _print_changes(rows, draw, random.Random(seed))
-    if speed:
-        _print_speed(rows)
 
 
 def _print_likeness(pairs: list[dict]) -> None:
@@ -60,19 +49,6 @@ def _print_likeness(pairs: list[dict]) -> None:
     }.items():
         equal = sum(plain_words(one) == plain_words(other) for one, other in zip(options, theirs, strict=True))
         print(f"{name} options equal to the authors': {equal} of {len(theirs)}, {equal / len(theirs):.1%}")
-
-
-def _print_speed(rows: list[dict]) -> None:
-    contexts: dict[str, dict[str, None]] = {}
-    for row in rows:
-        contexts.setdefault(row["work_id"], {})[row["context"]] = None
-    started = time.process_time()
-    work, cast = None, find_cast("")
-    for row in islice(cycle(rows), _TIMED_QUESTIONS):
-        if row["work_id"] != work:
-            work, cast = row["work_id"], find_cast("\n\n".join(contexts[row["work_id"]]))
-        resolve_options(row["question"], row["original_options"], row["context"], cast)
-    print(f"{_TIMED_QUESTIONS} questions (the quizzes, repeated): {time.process_time() - started:.1f} CPU s")
 
 
 def _print_changes(rows: list[dict], count: int, generator: random.Random) -> None:
