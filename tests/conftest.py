@@ -17,6 +17,7 @@ pytest_plugins = [
     "tests.loopback",
     "tests.hub_stand_in",
     "tests.long_books",
+    "tests.browser",
 ]
 
 REAL_DATA = Path(__file__).parents[2] / "shared" / "data"

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from harness import run_evaluation
 from harness.publishing.leaderboard.page import write_leaderboard
@@ -37,19 +37,7 @@ LEAST_CONTRAST = r"""() => {
   }));
 }"""
 
-at_both_widths = pytest.mark.parametrize("width", [1280, 360])
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    if program is None:
-        pytest.skip("there is no chromium or google-chrome on PATH")
-    with sync_playwright() as playwright:
-        # The browser itself looks up no host either.
-        launched = playwright.chromium.launch(executable_path=program, args=["--host-resolver-rules=MAP * ~NOTFOUND"])
-        yield launched
-        launched.close()
+at_both_widths = pytest.mark.parametrize("width", [1280, 390])
 
 
 @pytest.fixture
@@ -201,7 +189,7 @@ def test_differences_plots_and_every_runs_choice_are_in_view(visit, runs, site, 
     scores = [f"{each['accuracy']:.3f}" for each in runs[1]["breakdown"]["question_word"].values()]
     expect(plot.locator(".run-1 .value")).to_have_text(scores)
     # Whose score it is: by the column's head, or by a number in the cell.
-    expect(page.locator(".options").first.locator(".chip.run-2:visible")).to_have_count(4 if width == 360 else 1)
+    expect(page.locator(".options").first.locator(".chip.run-2:visible")).to_have_count(4 if width == 390 else 1)
 
 
 @at_both_widths
@@ -231,7 +219,7 @@ def test_a_card_shows_the_parts_read_and_the_reply(cli, visit):
     stored = {"truncated": True, "context_spans": [[2, 6], [12, 18]], "reply": MARKUP, "reasoning": "Let me see."}
     write_run(folder, results, [prediction.model_copy(update=stored)])
     cli("report", "run")
-    page = visit("report.html", 360)
+    page = visit("report.html", 390)
     page.get_by_text("was given 2 parts of the context (10 of 18 characters)").click()
     expect(page.locator(".reading .context")).to_have_text(
         "[… 2 characters left out …]One.[… 6 characters left out …]Three."
