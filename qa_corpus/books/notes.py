@@ -58,6 +58,7 @@ _PREFACE = re.compile(
 )
 _NUMBERED_ITEM = re.compile(r"\d{1,2}[.)] +\w+(?:\W+\w+){2,}?(?:[\[:]|.*\b(?:is|are|been|was|were)\b)")
 _PART = re.compile(r"[\W_]*+(?:chapter|book|part|act|canto|prologue|contents|dedicat\w+|author\W?s|(?:[ivx]+|\d+)\.?$)")
+_PAGE_LABEL = re.compile(r"(?:page|pg|p)\.? ?\d+[.:]?")
 _RULE = re.compile(r"[\s*_=+~—―\x1a-]*")
 
 
@@ -109,6 +110,9 @@ def _is_closing_note(folded: str, paragraphs: list[Span], index: int) -> bool:
     if _ERRATA.match(folded, start):
         return True
     rest = paragraphs[index + 1 :]
+    # A list of corrections quotes the story, under the number of each page.
+    if sum(bool(_PAGE_LABEL.fullmatch(folded, *span)) for span in rest) >= max(3, len(rest) / 4):
+        return True
     return 2 * _size([span for span in rest if _is_about_editing(folded, span)]) >= _size(rest)
 
 

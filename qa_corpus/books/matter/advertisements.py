@@ -21,10 +21,13 @@ _TRADE = re.compile(
     r"|(?:[\"”’'] ?(?:--|—) ?_?|[\"”’']\s+_)(?-i:[A-Z])[\w\s.,'’()-]{3,45}_?\.?\Z",
     re.IGNORECASE | re.MULTILINE,
 )
+_PRICE = re.compile(r"(?:\$ ?\d[\d. ]*|\b\d+_?[sd]\._?|\d cents\.?)(?: net\.?)?$", re.MULTILINE)
+_PRINTER = re.compile(r"^[\W_]*printed (?:by|in|at)\b|\b(?:printers?|ltd|limited)\b|(?:&|\band) (?:co|sons)\b", re.I)
 _BOOK_TALK = re.compile(
     r"\b(?:stor(?:y|ies)|novels?|books?|tales?|romances?|read(?:ers?|ing|able)|authors?|plot|hero(?:ine)?|characters?)\b",
     re.IGNORECASE,
 )
+_DIALOGUE = re.compile(r"[\"“‘'].*?[,?!][\"”’']\s+(?:\w+\s+){0,2}(?:said|asked|cried|replied|answered)\b", re.DOTALL)
 _DATED_ENTRY = re.compile(r"\. +(?:1[5-9]|20)\d\d$", re.MULTILINE)
 _HEADING = re.compile(
     r"(?:\w+ ){0,2}(?:books|works|novels|stories|tales)(?: etc)? (?:by|(?:of|in) th(?:is|e same) series)\b.*"
@@ -37,21 +40,34 @@ _FOR_TRADE, _FOR_SELLING, _FOR_TALK = 400, 200, 100
 _FEWEST_TRADE_SIGNS = 3
 _LARGEST_SHARE = 0.25
 _FRONT = 15_000
+# Characters of plain story after which no advertisement is looked for, going back from the end.
+_LARGEST_DEFICIT = 20_000
 
 
 def find_opening_advertisements(blocks: list[Block]) -> Iterator[Stretch]:
-    """Before the first chapter, from their heading for as long as titles, prices and reviews follow."""
+    """Before the first chapter, from their heading for as long as titles, prices and reviews follow.
+
+    Under any other heading, only a list of titles with their prices is one.
+    """
     for at, block in enumerate(blocks):
         if block.is_division or block.start > _FRONT:
             return
-        if not (block.is_short and is_title_like(block.text) and _HEADING.fullmatch(block.label)):
+        if not (block.is_short and is_title_like(block.text)):
             continue
         end = at + 1
         while end < len(blocks) and _is_entry(blocks[end], follows_heading=end == at + 1):
             end += 1
+        if not _HEADING.fullmatch(block.label):
+            priced = [place for place in range(at, end) if _is_priced_title(blocks[place])]
+            if len(priced) >= _FEWEST_TRADE_SIGNS and priced[0] <= at + 1:
+                yield Stretch(at if block.label.startswith("by ") else priced[0], priced[-1] + 1, ADVERTISEMENT)
         # With prose right under it, the heading is a collection's title: "Stories by Ada Verney".
-        if end > at + 1 and (end == len(blocks) or blocks[end].gap >= APART or list_kind(blocks[end])):
+        elif end > at + 1 and (end == len(blocks) or blocks[end].gap >= APART or list_kind(blocks[end])):
             yield Stretch(at, end, ADVERTISEMENT)
+
+
+def _is_priced_title(block: Block) -> bool:
+    return bool(_PRICE.search(block.text) and re.match(r"[\W_]*[A-Z'’ ]{7}", block.text))
 
 
 def _is_entry(block: Block, *, follows_heading: bool) -> bool:
@@ -73,21 +89,27 @@ def find_closing_advertisements(blocks: list[Block], taken: Container[int]) -> I
         block = blocks[at]
         if _is_the_end(block):
             rest = blocks[at + 1 :]
-            if rest and (
-                _sells(rest) or _is_catalogue(rest) or (signs >= _FEWEST_TRADE_SIGNS and _opens(blocks, at + 1))
-            ):
+            is_trade = rest and (_is_colophon(rest[0]) or _sells(rest) or _is_catalogue(rest))
+            if is_trade or (signs >= _FEWEST_TRADE_SIGNS and _opens(blocks, at + 1)):
                 start = at + 1
             break
         if blocks[-1].end - block.start > _LARGEST_SHARE * blocks[-1].end or _is_the_authors(block):
             break
         balance += 0 if at in taken else _balance(block)
+        if balance < best - _LARGEST_DEFICIT:
+            break
         signs += _is_trade(block)
         if balance >= best and signs >= _FEWEST_TRADE_SIGNS and _opens(blocks, at):
             best, start = balance, at
     if start is not None:
         yield Stretch(start, len(blocks), ADVERTISEMENT)
-    elif len(blocks) > 1 and blocks[-1].gap >= APART and re.match(r"[\W_]*Printed (?:by|in|at)\b", blocks[-1].text):
+    elif len(blocks) > 1 and blocks[-1].gap >= APART and _is_colophon(blocks[-1]) and "print" in blocks[-1].label:
         yield Stretch(len(blocks) - 1, len(blocks), ADVERTISEMENT)
+
+
+def _is_colophon(block: Block) -> bool:
+    """A printer signs a book after the last of the author's text."""
+    return block.is_short and is_title_like(block.text) and bool(_PRINTER.search(block.text))
 
 
 def _is_the_end(block: Block) -> bool:
@@ -107,6 +129,8 @@ def _opens(blocks: list[Block], at: int) -> bool:
     if not (_RULE.fullmatch(block.text) or (block.is_heading and is_set_off)):
         return False
     for each in blocks[at : at + 8]:
+        if _DIALOGUE.match(each.text):
+            return False
         if _is_trade(each) or (_SELLING.search(each.text) and _balance(each) > 0):
             return True
         if _balance(each) < 0 and not is_title_like(each.text) and not _BOOK_TALK.search(each.text):

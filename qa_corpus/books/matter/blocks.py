@@ -69,7 +69,7 @@ class Block:
     gap: int
     """The blank lines above it. A heading that its file marks counts as having many."""
 
-    @property
+    @cached_property
     def may_be_heading(self) -> bool:
         """A quick test that rules out nearly all of a story's paragraphs."""
         text = self.text
@@ -93,7 +93,7 @@ class Block:
         first = self.lines[0]
         return numbering(first) if self.is_short or (len(first) < 60 and is_title_like(first)) else None
 
-    @property
+    @cached_property
     def is_heading(self) -> bool:
         if not self.may_be_heading or not self.label or self.text[0] in "[{(":
             return False

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
 from qa_corpus.books.matter.blocks import Block, is_title_like, plain
 from qa_corpus.english.vocabulary import is_dictionary_word
@@ -51,7 +52,7 @@ def initials_of(name: str) -> str:
     return "".join(word[0] for word in plain(unaccented(name)).split() if word not in _TITLES)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Identity:
     """What is known of a book. `title_page` holds the lines that credit its other contributors."""
 
@@ -59,12 +60,13 @@ class Identity:
     author: str
     title_page: str = ""
 
-    @property
+    @cached_property
     def _names(self) -> list[str]:
+        """Each with its surname last, though a catalogue writes "Verney, Ada, Mrs."."""
         names = re.split(r";| and | & ", unaccented(re.sub(r"\(.*?\)|\[.*?\]", "", self.author)))
-        return [name.split(",")[0] for name in names if plain(name.split(",")[0])]
+        return [_surname_last(name) for name in names if plain(name.split(",")[0])]
 
-    @property
+    @cached_property
     def surnames(self) -> list[str]:
         return [plain(name).split()[-1] for name in self._names]
 
@@ -81,7 +83,8 @@ class Identity:
         if _INITIALS.fullmatch(name):
             signed = initials_of(name)
             return any(
-                (own := initials_of(each)) and own[0] + own[-1] == signed[0] + signed[-1] for each in self._names
+                (own := initials_of(each)) and signed in (own[-1], own[0] + signed[1:-1] + own[-1])
+                for each in self._names
             )
         words = plain(unaccented(name)).split()
         return any(word[:_STEM] == surname[:_STEM] for word in words for surname in self.surnames)
@@ -102,6 +105,12 @@ class Identity:
                 initials_of(name) in initials_of(line) for line in self.title_page.splitlines()
             )
         return plain(name).split()[-1] in plain(self.title_page).split()
+
+
+def _surname_last(name: str) -> str:
+    first, second, *_ = [*name.split(","), ""]
+    is_given_name = bool(initials_of(second)) and not re.search(r"\d", second)
+    return f"{second} {first}" if is_given_name else first
 
 
 def _is_spelling_of(name: str, surname: str) -> bool:

@@ -34,6 +34,7 @@ _LARGEST_SHARE = 0.4
 _SCHOLARLY, _VERY_SCHOLARLY, _OFTEN_NAMED = 1500, 300, 5000
 _SIGNATURE_LINES = 4
 _SHORT_SECTION = 1500
+_OPENING_OF_ESSAY = 15  # Paragraphs.
 
 
 def is_preface(block: Block, identity: Identity) -> bool:
@@ -68,6 +69,9 @@ def _opens_essay(blocks: list[Block], at: int, identity: Identity, *, is_first: 
         return False
     # A life, or an author's story of their own, may name the author too.
     if identity.is_author(identity.title) or not (is_first or block.gap >= APART):
+        return False
+    # The first pages must name the author. Without this, each heading of a play would search the whole book.
+    if not identity.mentions(text_of(blocks[at : at + _OPENING_OF_ESSAY])):
         return False
     section = blocks[at : _section_edges(blocks, at, identity)[1]]
     if any(each.gap >= WIDE and not each.is_short for each in section[2:3]) or _is_narrative(section):

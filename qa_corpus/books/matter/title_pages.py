@@ -86,7 +86,7 @@ def title_page(blocks: list[Block], start: int, identity: Identity) -> Iterator[
     is_authors = False
     for at in range(start, end):
         block, above = blocks[at], text_of(blocks[start:at])
-        is_credit = above.count("[") > above.count("]") or _IMPRINT_SENTENCE.match(plain(block.text))
+        is_credit = above.count("[") > above.count("]") or bool(_IMPRINT_SENTENCE.match(plain(block.text)))
         is_credit = is_credit or above.rstrip("_").lower().endswith("author of")
         if _is_dedication_or_epigraph(block, identity) and not is_credit:
             is_authors = True
@@ -111,7 +111,7 @@ def _page_limit(blocks: list[Block], start: int, identity: Identity) -> int:
             return at
         if block.opens_authors_part or (block.number and not _is_by_line(block) and _heads_text(blocks, at)):
             return at
-        if _is_prose(block) and len(_IMPRINT.findall(plain(block.text))) < 2 and not _is_imprint(block):
+        if _is_prose(block) and len(set(_IMPRINT.findall(plain(block.text)))) < 2 and not _is_imprint(block):
             return at
     return len(blocks)
 

@@ -169,3 +169,28 @@ def test_a_volunteers_preface_goes_whole_and_the_authors_stays(heading, gap):
 
 def test_a_story_with_no_heading_stays_after_a_volunteers_preface():
     assert STORY in clean_book(release(body="\n\n".join(["PREFACE", *TYPING, STORY, *LONG])), "a.txt")
+
+
+@pytest.mark.parametrize("author", ["Ada Verney", "Verney, Ada", "Verney, Ada M. (Ada Mary), 1850-1920"])
+@pytest.mark.parametrize("signed", ["A. V.", "A. M. V."])
+def test_a_preface_with_the_authors_initials_stays_however_the_name_is_given(author, signed):
+    own = f"PREFACE\n\nThe editor of the first edition, and the editor of the second, edited me hard.\n\n{signed}"
+    kept, _ = authors_text(MarkedText(GAP.join([PAGE, own, *LONG])), "The Mill", author)
+    assert kept.text == GAP.join([own, *LONG])
+
+
+def test_a_list_of_prices_before_the_title_page_goes():
+    priced = [f"THE {title}: A Tale of the North. 3s. 6d." for title in ["RANCH", "FORD", "FERRY"]]
+    assert cut("\n\n".join(["By Ada Verney", *priced]), PAGE, *LONG)[0].text == GAP.join(LONG)
+
+
+def test_whatever_follows_the_printers_line_goes():
+    after = f"LONDON: HOLM AND SONS, MILL STREET.\n\nTHE PENNY ATLAS\n\n{TIMES}"
+    assert cut(*LONG, "THE END", after)[0].text == GAP.join([*LONG, "THE END"])
+
+
+def test_a_list_of_corrections_goes_though_it_quotes_the_story():
+    quoted = "Marta walked down to the mill before the sun was up, and the rivre[river] ran high. " * 4
+    note = "\n\n".join(["TRANSCRIBER'S NOTE:", *(f"page {number}\n\n{quoted}" for number in [3, 9, 27])])
+    story = GAP.join(LONG)
+    assert clean_book(release(body=story + GAP + note), "a.txt").strip() == story
