@@ -1,16 +1,53 @@
-"""Metrics for the `evaluate` library. `evaluate.load` needs the network; these do not."""
+"""Metrics as modules of the `evaluate` library. `evaluate.load` needs the network; these do not.
 
+The library imports torch, so this file is imported only when a metric is computed.
+"""
+
+import importlib
+import sys
 import tempfile
 from collections.abc import Sequence
-from typing import Any
+from importlib.machinery import PathFinder
+from importlib.metadata import distribution
+from importlib.util import find_spec, module_from_spec
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 import datasets
-import evaluate
 import numpy as np
 
 from harness.tasks.predictions import Prediction
 from qa_corpus.records import ENTAILED
 from qa_corpus.support.intervals import mean_interval
+
+
+def _import_installed(name: str) -> ModuleType:
+    """Imports an installed package, even where a user's script or package of the same name hides it.
+
+    The user's own stays what `import` gives.
+    """
+    installed = PathFinder.find_spec(name, [str(distribution(name).locate_file(""))])
+    first = sys.modules[name].__spec__ if name in sys.modules else find_spec(name)
+    if not (installed and installed.loader) or (first and first.origin == installed.origin):
+        return importlib.import_module(name)
+
+    def unregister() -> dict[str, ModuleType]:
+        return {each: sys.modules.pop(each) for each in list(sys.modules) if each.partition(".")[0] == name}
+
+    users = unregister()
+    try:
+        library = sys.modules[name] = module_from_spec(installed)
+        installed.loader.exec_module(library)
+        return library
+    finally:
+        unregister()
+        sys.modules.update(users)
+
+
+if TYPE_CHECKING:
+    import evaluate
+else:
+    evaluate = _import_installed("evaluate")
 
 
 class ChoiceAccuracy(evaluate.Metric):
