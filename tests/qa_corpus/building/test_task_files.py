@@ -1,10 +1,8 @@
-"""Without the two harnesses, which are slow to install and start. benchmarks/ runs the real ones."""
+"""The task files for other harnesses. lm-evaluation-harness is slow to start, so benchmarks/ runs the real one."""
 
 import runpy
 import shutil
-import sys
 from pathlib import Path
-from unittest.mock import MagicMock
 
 import datasets
 import jinja2
@@ -56,23 +54,37 @@ def test_lm_eval_is_given_our_scorers_prompts(moved, tiny, config):
         assert row[plain["doc_to_target"]] == label
 
 
+@pytest.fixture
+def inspect_ai(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    # It is no part of the dev extra, because it would hold fsspec and python-dateutil at older releases.
+    return pytest.importorskip("inspect_ai", reason="needs: pip install inspect_ai")
+
+
 @pytest.mark.parametrize("config", ["chunked", "rte"])
-def test_inspect_is_given_our_questions(moved, monkeypatch, config):
-    for name in ["", ".dataset", ".scorer", ".solver"]:
-        monkeypatch.setitem(sys.modules, f"inspect_ai{name}", MagicMock(task=lambda made: made, Task=dict, Sample=dict))
-    samples = runpy.run_path(str(moved / "tasks/inspect_task.py"))["sparknotes_qa"](config)["dataset"]
-    assert {
-        each["id"]: (each["metadata"]["context"], each["input"], each["choices"], each["target"]) for each in samples
-    } == {
-        key: (question.context, question.text, list(question.options), "ABCD"[label])
-        for key, (question, label) in asked_by_us(moved, config).items()
+def test_inspect_asks_our_questions_and_scores_them_by_our_key(moved, inspect_ai, config):
+    from inspect_ai.model import ModelOutput, ModelUsage, get_model
+
+    def always_b(*request):
+        # Left to count the tokens itself, the scripted model would download a tokenizer.
+        return ModelOutput.from_content("mockllm", "ANSWER: B").model_copy(update={"usage": ModelUsage()})
+
+    task = runpy.run_path(str(moved / "tasks/inspect_task.py"))["sparknotes_qa"](config)
+    ours = asked_by_us(moved, config)
+    assert {each.id: (each.input, each.choices, each.target) for each in task.dataset} == {
+        key: (question.text, list(question.options), "ABCD"[label]) for key, (question, label) in ours.items()
     }
+    [log] = inspect_ai.eval(task, model=get_model("mockllm/model", custom_outputs=always_b), limit=8, display="none")
+    assert all(ours[each.id][0].context in each.messages[0].text for each in log.samples)
+    right = [ours[each.id][1] == 1 for each in log.samples]
+    assert (len(right), log.results.scores[0].metrics["accuracy"].value) == (8, sum(right) / 8)
 
 
+@pytest.mark.parametrize("other", ["lm_eval", "inspect_ai"])
 @pytest.mark.parametrize("config", ["chunked", "gutenberg"])
-def test_both_leave_out_the_flagged_questions_as_we_do(sample_build, monkeypatch, config):
-    for name in ["", ".dataset", ".scorer", ".solver"]:
-        monkeypatch.setitem(sys.modules, f"inspect_ai{name}", MagicMock(task=lambda made: made, Task=dict, Sample=dict))
+def test_both_leave_out_the_flagged_questions_as_we_do(sample_build, request, config, other):
+    if other == "inspect_ai":
+        request.getfixturevalue("inspect_ai")
 
     def flagged(row):
         if "questions" in row:
@@ -82,9 +94,11 @@ def test_both_leave_out_the_flagged_questions_as_we_do(sample_build, monkeypatch
     rows = datasets.load_dataset(str(sample_build), config, split="test").map(flagged)
     results = run_evaluation("baseline:random", data=rows)
     tasks, ours = shutil.copytree(sample_build / "tasks", Path(results["data"], "tasks")), predictions(results)
-    lm_eval = runpy.run_path(str(tasks / "lm_eval_rows.py"))["load"](config, "test")["scored"]
-    inspect = runpy.run_path(str(tasks / "inspect_task.py"))["sparknotes_qa"](config)["dataset"]
-    assert set(lm_eval["id"]) == {each["id"] for each in inspect} == {each["id"] for each in ours}
+    if other == "lm_eval":
+        ids = runpy.run_path(str(tasks / "lm_eval_rows.py"))["load"](config, "test")["scored"]["id"]
+    else:
+        ids = [each.id for each in runpy.run_path(str(tasks / "inspect_task.py"))["sparknotes_qa"](config).dataset]
+    assert set(ids) == {each["id"] for each in ours}
     assert results["left_out"]["flagged"] > 0
 
 
