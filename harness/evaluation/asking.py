@@ -4,11 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from harness.evaluation.best_passages import readable, retrieved_spans
+from harness.context.overflows import overflow_of
+from harness.context.passages import readable, retrieved_spans
 from harness.evaluation.novel import NAME as NOVEL_READER
 from harness.evaluation.novel.reader import NovelReader
 from harness.evaluation.novel.system import named_system, retriever_for
-from harness.evaluation.overflow import overflow_of
 from harness.evaluation.scoring import checked_scores
 from harness.outputs import Scored, unanswered_cause
 from harness.questions import Question

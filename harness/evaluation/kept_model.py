@@ -5,8 +5,8 @@ from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
+from harness.context.overflows import Overflow, overflow_of
 from harness.evaluation.novel.system import named_system, retriever_for
-from harness.evaluation.overflow import Overflow, overflow_of
 from harness.evaluation.own_systems import is_own, is_users_code, own_function, own_system
 from harness.evaluation.systems import System
 from harness.settings import Settings

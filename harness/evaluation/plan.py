@@ -5,10 +5,10 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from harness.evaluation.around_section import left_out, require_sections, with_sections
+from harness.context.around_section import left_out, require_sections, with_sections
+from harness.context.overflows import Spans
 from harness.evaluation.cost import check_sharing
 from harness.evaluation.kept_model import KeptModel
-from harness.evaluation.overflow import Spans
 from harness.evaluation.shots import draw_shots
 from harness.evaluation.systems import System
 from harness.evaluation.workers import Workers

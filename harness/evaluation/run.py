@@ -8,10 +8,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from harness.context.limits import reads_any_length
 from harness.evaluation.cost import Allowance, confirm_cost, cost_notes, price
 from harness.evaluation.earlier_answers import Choice, Earlier, choice_of, default_folder, earlier_answers
 from harness.evaluation.kept_model import KeptModel
-from harness.evaluation.overflow import reads_any_length
 from harness.evaluation.own_systems import resolved
 from harness.evaluation.plan import Plan, checked_settings, plan_run
 from harness.evaluation.rescoring import scores_of

@@ -5,12 +5,11 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
-from harness.evaluation.around_section import in_book
+from harness.context.fitter import Fitter, Inputs, by_context
+from harness.context.overflows import combined
 from harness.evaluation.cost import checked_requests, estimate, warn_of_cost
-from harness.evaluation.overflow import Overflow, Shortener, Spans, combined, refuse_overflow, too_long
 from harness.evaluation.workers import Workers
 from harness.models.loading import without_cudnn_attention
 from harness.outputs import Reply, Scored
@@ -19,8 +18,6 @@ from harness.runs.folder import Journal
 from harness.scorers.endpoint import ServerScorer
 from harness.scorers.protocol import Scorer, Streaming
 from harness.scorers.readers import TextAnswer, best_answer
-from harness.tasks.prompts import Numbered
-from harness.tasks.shortlist import shortlist_id
 from qa_corpus.support.errors import InputError, first_line, is_out_of_memory
 from qa_corpus.support.formatting import progress_bar
 
@@ -29,69 +26,6 @@ logger = logging.getLogger(__name__)
 _GROUP_CHARACTERS = 24_000
 # A context is counted for each question on it, since each makes a prompt of its own.
 _CALL_CHARACTERS = 2_000_000
-# An endpoint has requests on several contexts under way.
-_OPEN_CONTEXTS = 16
-_SHORTLISTED = shortlist_id(Question("", "", "", ()))
-
-
-class _Inputs(NamedTuple):
-    id: str
-    shown: list[Question]
-    overflowed: bool
-
-
-class Fitter:
-    """Shortens the contexts that are too long, and notes by question id which `parts` of them are read."""
-
-    def __init__(
-        self, scorer: Scorer, overflow: Overflow, questions: Sequence[Question], parts: dict[str, Spans]
-    ) -> None:
-        """`questions` are all of the run's, scored or not, so that a resumed run cuts a context in the same place."""
-        self._scorer, self._overflow, self.parts = scorer, overflow, parts
-        self.in_windows = overflow.policy == "windows"
-        if self.in_windows and isinstance(scorer, Streaming) and any(each.options for each in questions):
-            raise InputError("A written reply gives no scores to compare windows by. Leave out --overflow windows.")
-        contexts = by_context(questions)
-        self._contexts = list(map(scorer.bundled, contexts)) if isinstance(scorer, ServerScorer) else contexts
-        self._places = {each.id: (at, each) for at, together in enumerate(self._contexts) for each in together}
-        self._of_context = lru_cache(_OPEN_CONTEXTS)(lambda at: self._shortening(self._contexts[at]))
-        # Other scorers gain little from many windows together, and a kill would lose them all.
-        self.keeps_together = overflow.policy == "truncate" or (overflow.shares_cuts and scorer.shares_contexts)
-
-    def _shortening(self, questions: Sequence[Question]) -> tuple[set[str], Shortener]:
-        long = too_long(questions, self._scorer)
-        return {question.id for question in long}, Shortener(long, self._scorer, self._overflow)
-
-    def check(self, questions: Sequence[Question]) -> None:
-        if self._overflow.policy == "fail":
-            refuse_overflow(questions, self._scorer)
-
-    def inputs(self, question: Question) -> _Inputs:
-        at, known = self._places.get(question.id, (0, None))
-        # A resumed run may put other questions in one request.
-        long, shorten = self._of_context(at) if known == question else self._shortening([question])
-        if question.id not in long:
-            return _Inputs(question.id, [question], False)
-        shown, spans = shorten(question)
-        for each in question.questions if isinstance(question, Numbered) else [question]:
-            self.parts[each.id] = spans
-        return _Inputs(question.id, shown, True)
-
-    def one_input(self, question: Question) -> tuple[Question, bool]:
-        _, shown, overflowed = self.inputs(question)
-        return shown[0], overflowed
-
-    def noted(self, scored: dict[str, Scored]) -> dict[str, Scored]:
-        return {key: self._with_parts(key, each) for key, each in scored.items()}
-
-    def _with_parts(self, key: str, scored: Scored) -> Scored:
-        if key.endswith(_SHORTLISTED):  # It is shown an excerpt, whose offsets are not those of the row's context.
-            return scored._replace(context_spans=None)
-        if (parts := self.parts.get(key)) is None:
-            return scored
-        if scored.context_spans:  # The scorer chose passages from the parts that it was given.
-            parts = in_book(scored.context_spans, parts)
-        return scored._replace(truncated=True, context_spans=parts)
 
 
 @without_cudnn_attention()
@@ -142,17 +76,9 @@ def _pool(journal: Journal, workers: Workers) -> None:
         journal.scored, journal.seconds = journal.scored | scored, max(journal.seconds, seconds)
 
 
-def by_context(questions: Sequence[Question]) -> list[list[Question]]:
-    """Longest first. With no context there is nothing to share, so such questions stand alone."""
-    together: dict[tuple[str, str], list[Question]] = defaultdict(list)
-    for question in questions:
-        together[question.context, "" if question.context else question.id].append(question)
-    return sorted(together.values(), key=lambda each: -len(each[0].context))
-
-
-def _groups(contexts: list[list[Question]], fitter: Fitter) -> Iterator[list[_Inputs]]:
+def _groups(contexts: list[list[Question]], fitter: Fitter) -> Iterator[list[Inputs]]:
     """Questions that are shown one context are never parted."""
-    group: list[_Inputs] = []
+    group: list[Inputs] = []
     texts: set[str] = set()
     for questions in contexts:
         for question in questions:
@@ -166,7 +92,7 @@ def _groups(contexts: list[list[Question]], fitter: Fitter) -> Iterator[list[_In
         yield group
 
 
-def _score_group(scorer: Scorer, group: list[_Inputs]) -> dict[str, Scored]:
+def _score_group(scorer: Scorer, group: list[Inputs]) -> dict[str, Scored]:
     shown = [question for inputs in group for question in inputs.shown]
     scores: dict[int, list[float]] = {}
     for call in _calls(shown):

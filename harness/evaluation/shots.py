@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from harness.evaluation.best_passages import readable, retrieved_spans
+from harness.context.passages import readable, retrieved_spans
 from harness.outputs import Capabilities
 from harness.questions import Example, Question
 from harness.scorers.protocol import Scorer

@@ -1,12 +1,10 @@
 """From items to batches, by the code that evaluation uses."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import torch
 
-from harness.evaluation.overflow import fitted_once
 from harness.models.batching import padded
 from harness.questions import Question
 from harness.scorers.pairs import PairScorer
@@ -22,30 +20,10 @@ def with_room(items: Sequence[Item], scorer: Scorer) -> list[Item]:
     return [item for item in items if scorer.fits(replace(item.example.question, context=""))]
 
 
-class Fitter:
-    """Shortens contexts as evaluation does, when they are first drawn.
-
-    Items come in random order, so all questions on a context are shortened at once: a book is then indexed only once.
-    """
-
-    def __init__(self, questions: Iterable[Question], scorer: Scorer, overflow: str) -> None:
-        self._scorer, self._overflow = scorer, overflow
-        self._waiting: dict[str, list[Question]] = defaultdict(list)
-        for question in questions:
-            self._waiting[question.context].append(question)
-        self._shown: dict[Question, Question] = {}
-
-    def __call__(self, question: Question) -> Question:
-        for each in [*self._waiting.pop(question.context, []), question]:
-            if each not in self._shown:
-                self._shown[each], _ = fitted_once(each, self._scorer, self._overflow)
-        return self._shown[question]
-
-
 class Collator:
     """Items are encoded as they are drawn, so that a few steps on a large dataset start at once."""
 
-    def __init__(self, scorer: PairScorer, fit: Fitter, width: int) -> None:
+    def __init__(self, scorer: PairScorer, fit: Callable[[Question], Question], width: int) -> None:
         self._scorer, self._fit, self._width = scorer, fit, width
 
     def __call__(self, items: Sequence[Item]) -> dict[str, torch.Tensor]:

@@ -4,7 +4,7 @@ import json
 import logging
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -13,17 +13,19 @@ from typing import Any, cast
 import torch
 from transformers import AutoModelForSeq2SeqLM, TrainerCallback
 
+from harness.context.fitter import fit_on_demand
 from harness.evaluation.scoring import checked_scores
 from harness.models.cpu_kernels import fuse_gelu
 from harness.models.in_memory import InMemory
 from harness.models.loading import LoadedModel, causal_class, default_batch_tokens, load_tokenizer, load_trainable
+from harness.questions import Question
 from harness.runs.training_record import Record, record_of
 from harness.scorers import OPTION_PROMPTS, choose_scorer, is_causal, make_scorer
 from harness.scorers.prompting import LikelihoodScorer
 from harness.settings import ModelSettings
 from harness.tasks.ties import drawn_choice
 from harness.training.arguments import trainer_arguments
-from harness.training.inputs import Fitter, with_room
+from harness.training.inputs import with_room
 from harness.training.items import Item, TrainingData, guessing_loss
 from harness.training.job import Job, Saver, save_transformer
 from harness.training.language_objective import AnswerObjective, as_prompted
@@ -100,7 +102,9 @@ class _LanguageJob(Job):
         if not train:
             raise InputError(f"No question and its options fit in {model.max_length} tokens. Raise --max-length.")
         data = replace(self.data, train=train, validation=self._validation_sample(validation))
-        fit = Fitter((item.example.question for item in data.train + data.validation), scorer, self.settings.overflow)
+        fit = fit_on_demand(
+            (item.example.question for item in data.train + data.validation), scorer, self.settings.overflow
+        )
         objective = AnswerObjective(scorer, fit, None if pairs else seed)
         # A model that does not read gives each letter the same chance. Of words, it could give each token the same.
         guessing = guessing_loss(train) if self.settings.scorer == "letters" else math.log(len(model.tokenizer))
@@ -172,7 +176,9 @@ class _LanguageJob(Job):
         adapter = {"base": base.name if base.commit else Path(base.name).resolve().name, "base_revision": base.commit}
         return {"adapter": adapter, "base_folder_hash": None if base.commit else base.weights_hash}
 
-    def _validated(self, scorer: LikelihoodScorer, fit: Fitter, items: Sequence[Item]) -> dict[str, float]:
+    def _validated(
+        self, scorer: LikelihoodScorer, fit: Callable[[Question], Question], items: Sequence[Item]
+    ) -> dict[str, float]:
         shown = [replace(item.example, question=fit(item.example.question)) for item in items]
         if self.data.is_open:
             return validated_in_words(scorer, list(map(Item, shown)), self.settings.overflow)

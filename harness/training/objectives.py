@@ -12,7 +12,7 @@ from torch.nn.functional import cross_entropy
 
 from harness.baselines.classic_readers import PickingReader
 from harness.baselines.new_readers import first_answer
-from harness.evaluation.overflow import fitted_once
+from harness.context.fitter import fitted_once
 from harness.questions import Example, Question
 from harness.scorers.spans import SpanReader, Window
 from harness.training.items import Item

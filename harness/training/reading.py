@@ -9,7 +9,7 @@ from typing import Any
 from transformers import AutoModelForQuestionAnswering
 
 from harness.baselines.classic_readers import PickingReader
-from harness.evaluation.overflow import fitted_once
+from harness.context.fitter import fitted_once
 from harness.models.loading import default_batch_tokens, load_trainable
 from harness.outputs import Scored
 from harness.runs.training_record import Record

@@ -12,13 +12,14 @@ import torch
 from transformers import PrinterCallback, Trainer, TrainerCallback
 from transformers.trainer_utils import EvalLoopOutput
 
+from harness.context.fitter import fit_on_demand
 from harness.models.batching import in_groups_by_length
 from harness.models.loading import LoadedModel, without_cudnn_attention
 from harness.scorers.pairs import PairScorer, choice_logit, finish_first_token_only
 from harness.tasks.metrics import ChoiceAccuracy, compute
 from harness.training.collapse import REMEDIES, has_collapsed
 from harness.training.heads import with_adapters
-from harness.training.inputs import NO_SLOT, Collator, Fitter
+from harness.training.inputs import NO_SLOT, Collator
 from harness.training.items import Item, TrainingData, guessing_accuracy, guessing_loss
 from harness.training.multi_task import task_metrics
 from harness.training.settings import TrainingSettings
@@ -129,7 +130,7 @@ def train(trainer: Any, checkpoints: Path) -> Any:
 def make_trainer(model: LoadedModel, data: TrainingData, settings: TrainingSettings, arguments: Any) -> Any:
     scorer = PairScorer(model, choice_logit)
     finish_first_token_only(model.network)
-    fit = Fitter((item.example.question for item in data.train + data.validation), scorer, settings.overflow)
+    fit = fit_on_demand((item.example.question for item in data.train + data.validation), scorer, settings.overflow)
     return assembled(
         partial(_SlotTrainer, not data.labels),
         model,

@@ -15,18 +15,26 @@ _LONGEST_SPACE = 99
 
 
 class Passages:
-    """A book, cut into passages of whole sentences. Scores come in the order of `spans`."""
+    """A book, cut into passages of whole sentences and about `size` words. Scores come in the order of `spans`."""
 
-    def __init__(self, text: str, words: int = PASSAGE_WORDS, longest_sentence: int = LONGEST_SENTENCE) -> None:
-        self.book, self._words = BookText(text, longest_sentence), words
+    def __init__(self, text: str, size: int = PASSAGE_WORDS, longest_sentence: int = LONGEST_SENTENCE) -> None:
+        self.book, self._size = BookText(text, longest_sentence), size
 
     @cached_property
     def spans(self) -> list[Span]:
-        return self.book.chunks(self._words)
+        return self.book.chunks(self._size)
 
     @cached_property
     def texts(self) -> tuple[str, ...]:
         return tuple(texts_of(self.book.text, self.spans))
+
+    @cached_property
+    def places(self) -> dict[Span, int]:
+        return {span: place for place, span in enumerate(self.spans)}
+
+    @cached_property
+    def words(self) -> int:
+        return len(self.book.text.split())
 
     def ranked(self, scores: np.ndarray) -> list[Span]:
         return [self.spans[place] for place in best_first(scores).tolist()]

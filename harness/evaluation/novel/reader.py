@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import log_softmax
 
-from harness.evaluation.best_passages import best_spans
-from harness.evaluation.fitting import require_room
+from harness.context.limits import require_room
+from harness.context.passages import best_spans, passages_of, readable
 from harness.evaluation.novel.characters import Candidates
 from harness.evaluation.novel.recipe import Recipe
 from harness.evaluation.scoring import checked_scores
@@ -18,9 +17,8 @@ from harness.outputs import Scored
 from harness.questions import Question
 from harness.scorers.protocol import Fit, Scorer
 from harness.tasks.cast import CastQuestion
-from qa_corpus.english.text import Span, count_words
-from qa_corpus.retrieval.learned import BookIndex, PassageScores
-from qa_corpus.retrieval.selection import best_first, joined
+from qa_corpus.english.text import Span
+from qa_corpus.retrieval.learned import learned_search
 
 # A kill loses no more than these. A book that the model reads whole is never parted, so that it is read once.
 _GROUP_QUESTIONS = 16
@@ -75,13 +73,16 @@ class NovelReader(Scorer):
         ]
 
     def _prompt(self, question: Question) -> "_Prompt":
-        book, words = _book(question.context), self._recipe.words
-        found = book.search(question.text, question.options)
-        spans = book.chosen(found, words)
-        if not self._model.fits(book.showing(question, spans)):
+        passages, words = passages_of(question.context), self._recipe.words
+        found = learned_search(passages.texts)(question.text, question.options)
+        spans = [(0, len(question.context))]
+        if words is not None and passages.words > words:
+            spans = passages.best(found.overall, words)
+        if not self._model.fits(shown := _showing(question, spans)):
             require_room(question, self._model)
-            spans = best_spans(question, found.overall, self._model, words)
-        return _Prompt(book.showing(question, spans), found.support, spans)
+            spans = best_spans(question, passages.ranked(found.overall), self._model, words)
+            shown = _showing(question, spans)
+        return _Prompt(shown, found.support, spans)
 
     def _summed(self, question: Question, candidates: Candidates | None, parts: Parts) -> Scored:
         if candidates:
@@ -110,22 +111,6 @@ class _Prompt(NamedTuple):
     spans: list[Span]
 
 
-class _Book(BookIndex):
-    def __init__(self, text: str) -> None:
-        super().__init__(text)
-        self._words = np.array([count_words(text, span) for span in self.spans], int)
-        self._whole = [(0, len(text))]
-
-    def chosen(self, found: PassageScores, words: int | None) -> list[Span]:
-        if words is None or self._words.sum() <= words:
-            return self._whole
-        order = best_first(found.overall)
-        count = max(1, self._words[order].cumsum().searchsorted(words, side="right"))
-        return joined(self.book.text, (self.spans[place] for place in order[:count]))
-
-    def showing(self, question: Question, spans: list[Span]) -> Question:
-        return question if spans == self._whole else replace(question, context=self.book.context(spans))
-
-
-# Questions on one book come together, so it is indexed once.
-_book = lru_cache(1)(_Book)
+def _showing(question: Question, spans: list[Span]) -> Question:
+    is_whole = spans == [(0, len(question.context))]
+    return question if is_whole else replace(question, context=readable(question.context).context(spans))

@@ -8,7 +8,7 @@ import pytest
 import qa_corpus
 from harness import run_evaluation
 from harness.baselines.who_ranker import rank_characters
-from harness.evaluation.best_passages import retrieved_spans
+from harness.context.passages import retrieved_spans
 from harness.evaluation.novel import system
 from harness.evaluation.novel.reader import NovelReader
 from harness.evaluation.novel.recipe import Recipe, shipped_recipe

@@ -6,7 +6,7 @@ import torch
 from transformers import AutoModelForMultipleChoice, AutoModelForSequenceClassification, AutoTokenizer
 
 from harness import run_evaluation
-from harness.evaluation.overflow import fitted
+from harness.context.fitter import fitted
 from harness.questions import Question
 from harness.scorers import choose_scorer
 from qa_corpus import InputError

@@ -10,7 +10,7 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoModelForCausalLM, AutoTokenizer, Trainer
 
 from harness import run_evaluation, run_training
-from harness.evaluation.overflow import fitted_once
+from harness.context.fitter import fitted_once
 from harness.questions import Example, Question
 from harness.training import arguments, card, language_job
 from harness.training.items import Item

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness import run_evaluation
-from harness.evaluation.around_section import widened
+from harness.context.around_section import widened
 from harness.evaluation.rescoring import rescore_run
 from harness.publishing.report.questions import text_finder
 from harness.runs.folder import read_run

@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness import run_evaluation
-from harness.evaluation.overflow import combined, fitted
+from harness.context.fitter import fitted
+from harness.context.overflows import combined
 from harness.questions import Question
 from qa_corpus import InputError
 from tests.books import EVENTS, TEXT, write_book, write_quiz

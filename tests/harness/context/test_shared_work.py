@@ -10,8 +10,9 @@ from tokenizers import Tokenizer
 from transformers import PreTrainedTokenizerFast
 
 from harness import run_evaluation
-from harness.evaluation import best_passages, scoring
-from harness.evaluation.overflow import Overflow, Shortener, too_long
+from harness.context.limits import too_long
+from harness.context.overflows import Overflow
+from harness.evaluation import scoring
 from harness.questions import Question
 from harness.runs.folder import Journal
 from harness.scorers.prompting import LikelihoodScorer
@@ -57,7 +58,7 @@ class ByTokens(ByBytes):
 )
 def test_questions_get_the_same_cuts_and_each_fits(book, asked, policy, limit):
     questions, scorer = questions_on(book, asked), ByBytes(limit)
-    shorten = Shortener(questions, scorer, Overflow(policy))
+    shorten = Overflow(policy).shortener(questions, scorer)
     shown = [shorten(question)[0] for question in questions]
     assert len({tuple(each.context for each in inputs) for inputs in shown}) == 1
     assert all(scorer.fits(each) for inputs in shown for each in inputs)
@@ -65,14 +66,14 @@ def test_questions_get_the_same_cuts_and_each_fits(book, asked, policy, limit):
 
 def test_truncation_leaves_room_for_the_longest_question_and_no_more():
     questions = questions_on("word " * 100, ["a" * 12, "€" * 10, "b"])
-    [shown], spans = Shortener(questions, ByBytes(100), Overflow("truncate"))(questions[2])
+    [shown], spans = Overflow("truncate").shortener(questions, ByBytes(100))(questions[2])
     assert (shown.context, spans) == ("word " * 13 + "word", [[0, 69]])
 
 
 def test_windows_do_not_try_the_book_with_each_question():
     questions, scorer = questions_on(TEXT * 10, ASKED * 10), ByTokens(200)
     assert too_long(questions, scorer) == questions
-    Shortener(questions, scorer, Overflow("windows"))(questions[0])
+    Overflow("windows").shortener(questions, scorer)(questions[0])
     assert scorer.tried < 10 * len(questions[0].context)
 
 
@@ -84,9 +85,9 @@ def test_a_question_that_fits_keeps_the_whole_context():
 @pytest.mark.parametrize("kind", [ByTokens, ByBytes])
 @pytest.mark.parametrize("book", [TEXT * 4, PLAY], ids=["prose", "play"])
 def test_a_long_window_is_nearly_filled_from_sizes_that_are_counted_once(monkeypatch, kind, book):
-    monkeypatch.setattr(best_passages, "_MOST_TOKENS_TRIED", 100)
+    monkeypatch.setattr("harness.context.passages._MOST_TOKENS_TRIED", 100)
     questions, scorer = questions_on(book), kind(2000)
-    shorten = Shortener(questions, scorer, Overflow("retrieve"))
+    shorten = Overflow("retrieve").shortener(questions, scorer)
     shorten(questions[0])
     scorer.tried = 0
     shown = [shorten(question)[0][0] for question in questions]
@@ -100,7 +101,7 @@ def test_a_retriever_is_asked_once_for_a_book(long_books):
     class Mine:
         def score(self, passages, queries):
             calls.append(len(queries))
-            return np.array([[query.options[0] in passage.split() for passage in passages] for query in queries])
+            return np.array([[query.split()[-2] in passage.split() for passage in passages] for query in queries])
 
     def has_first_option(question):
         return [question.options[0] in question.context.split(), 0.5]

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from harness.evaluation.fitting import Fits, most_for_all
-from harness.evaluation.overflow import Spans, reads_any_length
+from harness.context.limits import Fits, most_for_all, reads_any_length
+from harness.context.overflows import Spans
 from harness.questions import Question
 from harness.scorers.endpoint import EndpointScorer
 from harness.scorers.function import fits_by_characters
