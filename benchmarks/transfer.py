@@ -16,7 +16,7 @@ import datasets
 
 import sparknotes_qa
 from harness import run_evaluation, run_training
-from harness.training.superglue import task_folders
+from harness.training.data import task_folders
 from qa_corpus.support.storage import hash_fraction
 
 RECIPES = ["alone", "multi-task"]

@@ -13,13 +13,12 @@ class Family(NamedTuple):
     """Its code is named, not imported, so that torch loads only when it is used."""
 
     name: str
+    """Also that of its job in `harness.training.JOBS`."""
     models: tuple[str, ...]
     config: str
     """The configuration that it trains on."""
     version: int
     """The newest of its saved format."""
-    job: str
-    """Makes a `Job` from (checkpoint, data, config, limit, given settings, seeds, folder)."""
     scorer: str
     """Makes a `Scorer` from (checkpoint, settings)."""
 
@@ -34,7 +33,6 @@ BOOKQA = Family(
     ("baseline:bookqa", "baseline:bookqa-pretrained"),
     config="gutenberg_who",
     version=2,
-    job="harness.training.bookqa_job:make_job",
     scorer="harness.baselines.bookqa:BookQAScorer",
 )
 CLASSIC_READERS = Family(
@@ -42,7 +40,6 @@ CLASSIC_READERS = Family(
     tuple(CLASSIC),
     config="open",
     version=3,
-    job="harness.training.classic_job:classic_job",
     scorer="harness.baselines.classic_readers:open_reader",
 )
 _FAMILIES = [BOOKQA, CLASSIC_READERS]

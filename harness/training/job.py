@@ -1,11 +1,10 @@
-"""Training each seed in turn, in an output folder that no other run may touch."""
+"""What every training job does: it trains each seed in turn, in an output folder that no other run may touch."""
 
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,18 +14,13 @@ from transformers.utils.logging import set_tqdm_hook
 from harness.models.loading import LoadedModel
 from harness.runs.folder import locked
 from harness.runs.training_record import Record, record_in, record_of, seen_in_training, write_record
-from harness.scorers.pairs import PairScorer, choice_logit
+from harness.scorers.protocol import Scorer
 from harness.tasks.rows import questions_hash, rows_hash, sample_over_works
-from harness.training.arguments import processes, trainer_arguments
-from harness.training.card import write_card
-from harness.training.heads import require_encoder, starting_model
-from harness.training.inputs import with_room
-from harness.training.items import Item, TrainingData, guessing_loss
-from harness.training.results import best_run, seed_outcome, summary
-from harness.training.settings import TrainingSettings
-from harness.training.trainer import make_trainer, train
+from harness.training.data import Item, TrainingData
+from harness.training.results import best_run, seed_outcome, summary, write_card
+from harness.training.settings import TrainingRequest, TrainingSettings
+from harness.training.trainer import processes, train
 from qa_corpus.checkpoints import Checkpoint
-from qa_corpus.support.errors import InputError
 from qa_corpus.support.storage import hash_value
 
 logger = logging.getLogger(__name__)
@@ -37,6 +31,11 @@ Saver = Callable[[Any, Path], None]
 def save_transformer(model: LoadedModel, network: Any, folder: Path) -> None:
     network.save_pretrained(folder)
     model.tokenizer.save_pretrained(folder)
+
+
+def items_that_fit(items: Sequence[Item], scorer: Scorer) -> list[Item]:
+    """The items whose question and options fit, since only context is ever cut."""
+    return [item for item in items if scorer.fits(replace(item.example.question, context=""))]
 
 
 @contextmanager
@@ -51,14 +50,20 @@ def _without_saving_bars() -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Job:
+    """A subclass says how it is planned from a request, and how one seed's training starts."""
+
     checkpoint: Checkpoint
     data: TrainingData
     settings: TrainingSettings
     seeds: list[int]
     folder: Path
 
+    @classmethod
+    def from_request(cls, request: TrainingRequest) -> "Job":
+        """Refuses what this kind of job cannot do, and settles the defaults that depend on the model."""
+        raise NotImplementedError
+
     def run(self, named: Record) -> Record:
-        self._check_model()
         key = self._key()
         record_in(self.folder, key)
         with locked(self.folder) if self._is_first_process() else nullcontext():
@@ -72,9 +77,6 @@ class Job:
                 record = self._train_seed(seed, named | {"run_key": key} | record)
             return self._finish(record)
 
-    def _check_model(self) -> None:
-        require_encoder(self.checkpoint)
-
     def _key(self) -> str:
         splits = [[item.example for item in items] for items in (self.data.train, self.data.validation)]
         rows = [(questions_hash(examples), rows_hash(examples)) for examples in splits]
@@ -82,12 +84,7 @@ class Job:
 
     def _start(self, seed: int, checkpoints: Path) -> tuple[Any, Record, Saver]:
         """The Trainer, what the record says of its model and data, and how its network is saved."""
-        model = starting_model(self.checkpoint, self.data.labels, self.settings, seed)
-        usable = self._usable(model)
-        data = replace(usable, validation=self._validation_sample(usable.validation))
-        trainer = make_trainer(model, data, self.settings, trainer_arguments(data, self.settings, seed, checkpoints))
-        described = self._described(model, usable, data) | {"guessing_loss": guessing_loss(data.train)}
-        return trainer, described, partial(save_transformer, model)
+        raise NotImplementedError
 
     @_without_saving_bars()
     def _train_seed(self, seed: int, record: Record) -> Record:
@@ -98,7 +95,9 @@ class Job:
         network = self._kept(train(trainer, checkpoints))
         run = seed_outcome(trainer.state, seed, record["guessing_loss"]) | {"seconds": time.perf_counter() - started}
         runs = [*record["runs"], run]
-        homes = [self.folder / f"seed-{seed}"] * (len(self.seeds) > 1) + [self.folder] * (best_run(runs) is run)
+        homes = [self.folder / f"seed-{seed}"] if len(self.seeds) > 1 else []
+        if best_run(runs) is run:
+            homes.append(self.folder)
         for home in homes if self._is_first_process() else []:
             save(network, home)
             write_record(home, record | {"runs": record["runs"] if home == self.folder else [run]})
@@ -108,13 +107,6 @@ class Job:
         """An encoder's adapters are merged into it, beside its new head."""
         return network.merge_and_unload() if hasattr(network, "merge_and_unload") else network
 
-    def _usable(self, model: LoadedModel) -> TrainingData:
-        scorer = PairScorer(model, choice_logit)
-        train, validation = (with_room(items, scorer) for items in (self.data.train, self.data.validation))
-        if not train:
-            raise InputError(f"No question and option fit in {model.max_length} tokens. Raise --max-length.")
-        return replace(self.data, train=train, validation=validation)
-
     def _validation_sample(self, items: list[Item]) -> list[Item]:
         """A short trial validates on no more than it trains on, or validation would be nearly all of it."""
         most = self.settings.max_steps and self.settings.max_steps * self.settings.batch_size
@@ -122,6 +114,7 @@ class Job:
         return [item for item in items if item.example.question.id in chosen]
 
     def _described(self, model: LoadedModel, usable: TrainingData, data: TrainingData) -> Record:
+        """What the record says of a run. `usable` is the data that fits, and `data` that with validation sampled."""
         examples = [item.example for item in data.train]
         return {
             "model_revision": self.checkpoint.commit,

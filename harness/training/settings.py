@@ -1,9 +1,13 @@
-"""The settings of a training run. Each is a flag of `train` and a keyword of `run_training`."""
+"""What a user asks of a training run. Each setting is a flag of `train` and a keyword of `run_training`."""
 
 import math
 from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
+from harness.training.data import TrainingData, open_training_data
+from qa_corpus.checkpoints import Checkpoint
 from qa_corpus.support.errors import InputError, require_known, require_positive
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -21,10 +25,16 @@ PRESETS: dict[str, dict[str, Any]] = {
     # A classic reader with its published sizes and inputs.
     "paper": {"paper_network": True},
 }
-USUAL_MAX_LENGTH = 256
 _RATE, _LORA_RATE = 2e-5, 3e-4
 # These change how the work is done or shown, so a run resumes across them.
 _INCIDENTAL = {"accumulate", "device", "save_steps", "report_to"}
+# These suit only some models, and every other job refuses them.
+_SPECIAL = {
+    "word_vectors": "--word-vectors is for a reader that starts from scratch, not {model}. Leave it out.",
+    "paper_network": "--preset paper is for a reader that starts from scratch, not {model}. Leave it out.",
+    "restarts": "--restarts is for baseline:memory-network. To train {model} several times, repeat --seed.",
+    "scorer": "--scorer chooses a language model's prompt, and {model} takes none. Leave it out.",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,10 +79,36 @@ class TrainingSettings:
         return {name: value for name, value in values.items() if name not in _INCIDENTAL | unset}
 
 
-def settings_from(preset: str, given: dict[str, Any]) -> TrainingSettings:
-    """What the user gave goes before the preset."""
+def chosen_settings(preset: str, given: dict[str, Any]) -> dict[str, Any]:
+    """The settings that the user or the preset names. What the user gave goes before the preset."""
     require_known("preset", preset, PRESETS)
     chosen = PRESETS[preset] | {name: value for name, value in given.items() if value is not None}
     loggers = chosen.get("report_to", ())
     chosen["report_to"] = (loggers,) if isinstance(loggers, str) else tuple(loggers)
-    return TrainingSettings(**chosen)
+    TrainingSettings(**chosen)  # A bad value is refused before anything is opened.
+    return chosen
+
+
+@dataclass(frozen=True)
+class TrainingRequest:
+    """One `train` command, before the defaults of its model are known."""
+
+    checkpoint: Checkpoint
+    data: str | Path
+    config: str | None
+    limit: int | None
+    chosen: dict[str, Any]
+    seeds: list[int]
+    folder: Path
+
+    @cached_property
+    def training_data(self) -> TrainingData:
+        return open_training_data(self.data, self.config, self.limit)
+
+    def settings(self, **defaults: Any) -> TrainingSettings:
+        return TrainingSettings(**defaults | self.chosen)
+
+    def refuse_special_settings(self, *allowed: str) -> None:
+        for name, message in _SPECIAL.items():
+            if self.chosen.get(name) and name not in allowed:
+                raise InputError(message.format(model=self.checkpoint.name))

@@ -1,52 +1,91 @@
-"""One seed's training: the Trainer, its arguments, and its checkpoints."""
+"""One seed's training with `transformers.Trainer`: its arguments, its progress and its checkpoints."""
 
 import json
 import logging
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import PrinterCallback, Trainer, TrainerCallback
+from accelerate import PartialState
+from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 from transformers.trainer_utils import EvalLoopOutput
 
-from harness.context.fitter import fit_on_demand
-from harness.models.batching import in_groups_by_length
 from harness.models.loading import LoadedModel, without_cudnn_attention
-from harness.scorers.pairs import PairScorer, choice_logit, finish_first_token_only
 from harness.tasks.metrics import ChoiceAccuracy, compute
-from harness.training.collapse import REMEDIES, has_collapsed
-from harness.training.heads import with_adapters
-from harness.training.inputs import NO_SLOT, Collator
-from harness.training.items import Item, TrainingData, guessing_accuracy, guessing_loss
-from harness.training.multi_task import task_metrics
+from harness.training.data import Item, TrainingData, guessing_accuracy
+from harness.training.results import REMEDIES, has_collapsed, task_metrics
 from harness.training.settings import TrainingSettings
+from qa_corpus.checkpoints import has_bfloat16, torch_device
 from qa_corpus.support.errors import InputError, first_line, is_out_of_memory
 from qa_corpus.support.formatting import progress_bar
 
 logger = logging.getLogger(__name__)
 
+_QUESTIONS_AT_ONCE = {"cpu": 2}
+_QUESTIONS_ON_AN_ACCELERATOR = 8
+_LOSS_POINTS = 200
 
-class _SlotTrainer(Trainer):
-    def __init__(self, chooses: bool, **options: Any) -> None:
-        super().__init__(**options)
-        self._chooses = chooses
-        # Our loss is a mean, which the Trainer must divide among accumulated batches.
-        self.model_accepts_loss_kwargs = False
 
-    def compute_loss(self, model: Any, inputs: dict[str, Any], return_outputs: bool = False, **_: Any) -> Any:
-        pairs = {name: tensor for name, tensor in inputs.items() if name not in {"slots", "labels"}}
-        # On a CPU, padding costs as much as text. Wrapped for several processes, a network may be called only once.
-        is_grouped = self.args.device.type == "cpu" and self.args.world_size == 1
-        logits = in_groups_by_length(partial(self._logits, model), pairs) if is_grouped else self._logits(model, pairs)
-        scores = logits.flatten().float()[inputs["slots"]].masked_fill(inputs["slots"] == NO_SLOT, -math.inf)
-        loss = torch.nn.functional.cross_entropy(scores, inputs["labels"])
-        return (loss, {"predictions": scores.argmax(-1)}) if return_outputs else loss
+def processes(settings: TrainingSettings) -> Any:
+    return PartialState(cpu=torch_device(settings.device).type == "cpu")
 
-    def _logits(self, model: Any, pairs: dict[str, torch.Tensor]) -> torch.Tensor:
-        return choice_logit(model, pairs) if self._chooses else model(**pairs).logits
+
+def trainer_arguments(data: TrainingData, settings: TrainingSettings, seed: int, checkpoints: Path) -> Any:
+    device = torch_device(settings.device).type
+    at_once, pieces = _divide_batch(settings, device)
+    steps = settings.max_steps or settings.epochs * math.ceil(len(data.train) / settings.batch_size)
+    bfloat16 = settings.mixed_precision and has_bfloat16(device)
+    return TrainingArguments(
+        output_dir=str(checkpoints),
+        per_device_train_batch_size=at_once,
+        per_device_eval_batch_size=at_once,
+        gradient_accumulation_steps=pieces,
+        num_train_epochs=settings.epochs,
+        max_steps=settings.max_steps or -1,
+        learning_rate=settings.rate,
+        warmup_steps=math.ceil(settings.warmup * steps),
+        weight_decay=settings.weight_decay,
+        bf16=bfloat16,
+        fp16=settings.mixed_precision and device == "cuda" and not bfloat16,
+        eval_strategy="epoch" if data.validation else "no",
+        save_strategy="epoch",
+        save_total_limit=2,
+        load_best_model_at_end=bool(data.validation),
+        metric_for_best_model="accuracy" if data.validation else None,
+        logging_steps=max(1, steps // _LOSS_POINTS),
+        logging_nan_inf_filter=False,
+        report_to=list(settings.report_to) or "none",
+        disable_tqdm=True,
+        seed=seed,
+        use_cpu=device == "cpu",
+        dataloader_pin_memory=device == "cuda",
+        remove_unused_columns=False,
+        label_names=["labels"],
+        ddp_find_unused_parameters=False,
+    )
+
+
+def _divide_batch(settings: TrainingSettings, device: str) -> tuple[int, int]:
+    """Questions on a device at once, and such pieces in a step. The step is the same on any number of devices."""
+    devices = max(processes(settings).num_processes, torch.cuda.device_count() if _one_process(settings, device) else 1)
+    share, rest = divmod(settings.batch_size, devices * (settings.accumulate or 1))
+    if rest:
+        raise InputError(
+            f"--batch-size {settings.batch_size} does not divide among {devices} device(s) and "
+            f"{settings.accumulate or 1} accumulated piece(s). Make it a multiple of their product."
+        )
+    if settings.accumulate:
+        return share, settings.accumulate
+    most = _QUESTIONS_AT_ONCE.get(device, _QUESTIONS_ON_AN_ACCELERATOR)
+    at_once = max(size for size in range(1, most + 1) if share % size == 0)
+    return at_once, share // at_once
+
+
+def _one_process(settings: TrainingSettings, device: str) -> bool:
+    """Without a launcher, the Trainer spreads a batch over every GPU that it sees."""
+    return device == "cuda" and processes(settings).num_processes == 1
 
 
 class ScoringTrainer(Trainer):
@@ -72,7 +111,7 @@ class ScoringTrainer(Trainer):
         return EvalLoopOutput(None, None, self._validate(), len(self.eval_dataset))
 
 
-class Watcher(TrainerCallback):
+class TrainingMonitor(TrainerCallback):
     """Shows progress on standard error, saves within long epochs, and watches the loss."""
 
     def __init__(self, save_steps: int, guessing: float, metric: str = "accuracy", remedy: str | None = None) -> None:
@@ -112,7 +151,7 @@ class Watcher(TrainerCallback):
 
 @without_cudnn_attention()
 def train(trainer: Any, checkpoints: Path) -> Any:
-    """The best network."""
+    """Trains, resuming from the last checkpoint if there is one, and returns the best network."""
     if last := _last_whole_checkpoint(checkpoints):
         logger.info("Resuming from %s.", last)
     try:
@@ -127,27 +166,13 @@ def train(trainer: Any, checkpoints: Path) -> Any:
     return trainer.model
 
 
-def make_trainer(model: LoadedModel, data: TrainingData, settings: TrainingSettings, arguments: Any) -> Any:
-    scorer = PairScorer(model, choice_logit)
-    finish_first_token_only(model.network)
-    fit = fit_on_demand((item.example.question for item in data.train + data.validation), scorer, settings.overflow)
-    return assembled(
-        partial(_SlotTrainer, not data.labels),
-        model,
-        data,
-        settings,
-        args=arguments,
-        data_collator=Collator(scorer, fit, len(data.labels) or 1),
-        compute_metrics=lambda outcome: accuracy_metrics(data.validation, outcome.predictions),
-        callbacks=[Watcher(settings.save_steps, guessing_loss(data.train))],
-    )
-
-
-def assembled(kind: Any, model: LoadedModel, data: TrainingData, settings: TrainingSettings, **options: Any) -> Any:
+def build_trainer(
+    trainer_class: Any, model: LoadedModel, data: TrainingData, settings: TrainingSettings, **options: Any
+) -> Any:
     torch.manual_seed(options["args"].seed)  # Adapters start at random.
     try:
-        trainer = kind(
-            model=with_adapters(model.network, settings.lora) if settings.lora else model.network,
+        trainer = trainer_class(
+            model=_with_adapters(model.network, settings.lora) if settings.lora else model.network,
             train_dataset=data.train,
             eval_dataset=data.validation or None,
             processing_class=model.tokenizer,
@@ -180,3 +205,18 @@ def _last_whole_checkpoint(folder: Path) -> Path | None:
         except ValueError:
             continue
     return max(steps, key=lambda path: steps[path], default=None)
+
+
+def _with_adapters(network: Any, rank: int) -> Any:
+    """An encoder with LoRA on its stack."""
+    from peft import LoraConfig, get_peft_model
+
+    layers = linear_layers(network)
+    # The layers of the encoder's stack are numbered. The rest are the head, which is trained whole.
+    stack = [name for name in layers if any(part.isdigit() for part in name.split("."))]
+    head = [name for name in layers if name not in stack]
+    return get_peft_model(network, LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=stack, modules_to_save=head))
+
+
+def linear_layers(network: Any) -> dict[str, torch.nn.Linear]:
+    return {name: layer for name, layer in network.named_modules() if isinstance(layer, torch.nn.Linear)}

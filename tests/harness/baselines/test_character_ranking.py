@@ -18,7 +18,7 @@ from harness.baselines.who_ranker import WEIGHTS, rank_characters
 from harness.questions import Example
 from harness.settings import ModelSettings
 from harness.tasks.cast import CastQuestion
-from harness.training.book_questions import questions_from_books
+from harness.training.bookqa import questions_from_books
 from qa_corpus.checkpoints import find_checkpoint
 
 NAMES = ("Corwin", "Mr. Thorne", "Mrs. Vale", "Osric")

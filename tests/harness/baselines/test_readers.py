@@ -18,8 +18,8 @@ from harness.baselines.vectors import find_vectors
 from harness.questions import Question
 from harness.settings import ModelSettings
 from harness.tasks.rows import open_examples, open_rows
-from harness.training.items import Item
-from harness.training.objectives import SpanObjective, has_wrong_offset
+from harness.training.data import Item
+from harness.training.span_readers import SpanObjective, has_wrong_offset
 from qa_corpus.records import Answer
 from qa_corpus.support.errors import InputError
 from tests.support import read_json, write

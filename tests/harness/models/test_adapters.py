@@ -11,7 +11,7 @@ from peft import LoraConfig, get_peft_model
 from safetensors.torch import load_file, save_file
 
 from harness import run_training
-from harness.training import card
+from harness.training import results
 from qa_corpus import InputError
 from tests.harness.models.test_architectures import QUESTIONS, network_of, plain_scores, scorer_of
 from tests.harness.training.test_training import QUICK, choice_row, write_splits
@@ -94,7 +94,7 @@ def test_an_adapter_may_be_for_the_model_that_takes_images(kind, tokenizer):
 
 @pytest.mark.parametrize("base", ["ada/base", "base"])
 def test_push_takes_what_lora_training_writes(base, cli, hub, tiny, monkeypatch):
-    monkeypatch.setattr(card.Figure, "savefig", lambda *_, **__: None)
+    monkeypatch.setattr(results.Figure, "savefig", lambda *_, **__: None)
     shutil.copytree(tiny("llama"), "base")
     hub.create("ada/base", "model", {path.name: path.read_bytes() for path in Path("base").iterdir()})
     write_splits(choice_row, ("train", "validation"))

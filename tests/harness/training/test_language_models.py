@@ -12,9 +12,9 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, Trainer
 from harness import run_evaluation, run_training
 from harness.context.fitter import fitted_once
 from harness.questions import Example, Question
-from harness.training import arguments, card, language_job
-from harness.training.items import Item
-from harness.training.language_objective import AnswerObjective
+from harness.training import language_models, results, trainer
+from harness.training.data import Item
+from harness.training.language_models import AnswerObjective
 from qa_corpus import InputError
 from qa_corpus.checkpoints import find_checkpoint
 from tests.harness.training.test_training import QUICK, choice_row, write_splits
@@ -33,7 +33,7 @@ def _data():
 @pytest.fixture(autouse=True)
 def _no_plot(monkeypatch):
     """Drawing it takes longer than training these models."""
-    monkeypatch.setattr(card.Figure, "savefig", lambda *_, **__: None)
+    monkeypatch.setattr(results.Figure, "savefig", lambda *_, **__: None)
 
 
 def scorer_of(model, name="likelihood", **settings):
@@ -170,7 +170,7 @@ def test_mixed_precision_keeps_what_it_trains_in_float32(tiny, monkeypatch, kind
     halved = {name: tensor.bfloat16() for name, tensor in load_file(stored / "model.safetensors").items()}
     save_file(halved, stored / "model.safetensors", {"format": "pt"})
     write("stored/config.json", json.dumps(read_json("stored/config.json") | {"dtype": "bfloat16"}))
-    for module in [arguments, language_job]:
+    for module in [trainer, language_models]:
         monkeypatch.setattr(module, "has_bfloat16", lambda _: True)
     monkeypatch.setenv("ACCELERATE_MIXED_PRECISION", "no")  # The Trainer sets it, and this sets it back.
     run_training(stored, out="model", lora=lora, limit=2, max_steps=1, **FAST)

@@ -10,11 +10,9 @@ from transformers import AutoModelForSequenceClassification
 
 from harness import run_training
 from harness.questions import Example, Question
-from harness.training import superglue
-from harness.training.collapse import has_collapsed
-from harness.training.heads import starting_model
-from harness.training.items import Item
-from harness.training.multi_task import task_metrics
+from harness.training.data import _MOST_OF_A_TASK, Item, read_superglue, task_folders
+from harness.training.encoders import starting_model
+from harness.training.results import has_collapsed, task_metrics
 from harness.training.settings import TrainingSettings
 from qa_corpus.checkpoints import find_checkpoint
 from qa_corpus.records import ENTAILMENT_LABELS
@@ -74,8 +72,8 @@ def test_a_large_task_at_chance_does_not_hide_a_small_one(right, collapsed):
 )
 def test_only_a_task_among_others_is_capped_by_default(monkeypatch, caplog, folder, limit, sizes):
     write_tasks(12)
-    monkeypatch.setitem(superglue._MOST_OF_A_TASK, "train.jsonl", 5)
-    data = superglue.read_superglue(superglue.task_folders(Path(folder)), limit)
+    monkeypatch.setitem(_MOST_OF_A_TASK, "train.jsonl", 5)
+    data = read_superglue(task_folders(Path(folder)), limit)
     assert Counter(item.task for item in data.train) == sizes
     assert ("using 5 of 12 examples" in caplog.text) is (sizes["RTE"] == 5)
 

@@ -17,8 +17,8 @@ from harness.models.batching import in_groups_by_length, padded, padding_mask
 from harness.questions import Question
 from harness.runs.folder import locked
 from harness.scorers.pairs import PairScorer, choice_logit
-from harness.training.collapse import has_collapsed
-from harness.training.heads import starting_model
+from harness.training.encoders import starting_model
+from harness.training.results import has_collapsed
 from harness.training.settings import TrainingSettings
 from qa_corpus import InputError
 from qa_corpus.checkpoints import find_checkpoint

@@ -1,6 +1,8 @@
-"""Training a classic reader: its settings, its first weights, and the choice among restarts."""
+"""Training a classic reader from scratch: its settings, its first weights, and the choice among restarts."""
 
 import logging
+import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,75 +10,68 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
 from transformers import TrainerCallback
 from transformers.trainer_pt_utils import DistributedLengthGroupedSampler
 
 from harness.baselines.classic import CLASSIC, Architecture, ReaderConfig, architecture_of
 from harness.baselines.classic_readers import PickingReader, open_reader, read_config, save_reader
 from harness.baselines.memory_network import MemoryNetwork, Restarts
-from harness.baselines.new_readers import new_reader
+from harness.baselines.new_readers import first_answer, new_reader
 from harness.baselines.vectors import VectorSource, find_vectors
+from harness.context.fitter import fitted_once
+from harness.questions import Example, Question
 from harness.runs.training_record import Record
 from harness.scorers.spans import SpanReader
 from harness.settings import ModelSettings
-from harness.training.data import open_training_data
-from harness.training.items import Item
-from harness.training.job import Saver
-from harness.training.objectives import PickingObjective, SpanObjective
-from harness.training.reading import ReadingJob
-from harness.training.settings import settings_from
+from harness.training.data import Item
+from harness.training.job import Job, Saver
+from harness.training.settings import TrainingRequest
+from harness.training.span_readers import SpanJob, SpanObjective
 from qa_corpus.checkpoints import Checkpoint
 from qa_corpus.support.errors import InputError
 from qa_corpus.support.storage import hash_value
 
 logger = logging.getLogger(__name__)
 
+_CPU = torch.device("cpu")
 _USUAL = {"accumulate": 1, "warmup": 0.02, "weight_decay": 0.0}
 
 
-def classic_job(
-    start: Checkpoint,
-    data: str | Path,
-    config: str,
-    limit: int | None,
-    given: dict[str, Any],
-    seeds: list[int],
-    folder: Path,
-) -> ReadingJob:
-    if given.get("lora"):
-        raise InputError(f"--lora is for hub models, not {start.name}. Leave it out.")
-    architecture = _architecture(start, bool(given.get("paper_network")))
-    settings = settings_from("default", _USUAL | architecture.training | given | {"mixed_precision": False})
-    opened = open_training_data(data, config, limit)
-    if not opened.is_open:
-        raise InputError(f"{start.name} answers in words, and {config} has options or pairs. Use --config open.")
-    if architecture.marked and start.name in CLASSIC:
-        # Its name once stood for the published network, whose checkpoints it cannot resume.
-        start = replace(start, weights_hash=f"{start.weights_hash} {hash_value(architecture.sizes)}")
-    if settings.word_vectors is None:
-        return _ClassicJob(start, opened, settings, seeds, folder)
-    # The run is keyed on the vectors' content, and its record names no path.
-    name = str(settings.word_vectors)
-    vectors = find_vectors(name, settings.trust_remote_code)
-    settings = replace(settings, word_vectors=Path(name).name if Path(name).expanduser().exists() else name)
-    start = replace(start, weights_hash=f"{start.weights_hash} {vectors.weights_hash}")
-    return _ClassicJob(start, opened, settings, seeds, folder, vectors)
-
-
-def _architecture(start: Checkpoint, as_published: bool) -> Architecture:
-    if start.name in CLASSIC:
-        return architecture_of(start.name, as_published)
-    saved = read_config(start)
-    own = architecture_of(saved.reader, not saved.marked)
-    return own._replace(training=own.training | {"restarts": None})
-
-
 @dataclass(frozen=True)
-class _ClassicJob(ReadingJob):
+class ClassicJob(SpanJob):
     vectors: VectorSource | None = None
 
-    def _check_model(self) -> None:
-        """A classic reader is checked as it is made or opened."""
+    @classmethod
+    def from_request(cls, request: TrainingRequest) -> Job:
+        start, is_new = request.checkpoint, request.checkpoint.name in CLASSIC
+        architecture = _architecture(start, bool(request.chosen.get("paper_network")))
+        allowed = ["word_vectors", "paper_network"] if is_new else []
+        request.refuse_special_settings(*allowed, *(["restarts"] if architecture.training.get("restarts") else []))
+        if request.chosen.get("lora"):
+            raise InputError(f"--lora is for hub models, not {start.name}. Leave it out.")
+        settings = replace(request.settings(**_USUAL | architecture.training), mixed_precision=False)
+        if not (data := request.training_data).is_open:
+            raise InputError(
+                f"{start.name} answers in words, and {data.config} has options or pairs. Use --config open."
+            )
+        if architecture.marked and is_new:
+            # The published network has the same name, and its checkpoints do not fit this one.
+            start = replace(start, weights_hash=f"{start.weights_hash} {hash_value(architecture.sizes)}")
+        if settings.word_vectors is None:
+            return cls(start, data, settings, request.seeds, request.folder)
+        # The run is keyed on the vectors' content, and its record names no path.
+        name = str(settings.word_vectors)
+        vectors = find_vectors(name, settings.trust_remote_code)
+        settings = replace(settings, word_vectors=Path(name).name if Path(name).expanduser().exists() else name)
+        start = replace(start, weights_hash=f"{start.weights_hash} {vectors.weights_hash}")
+        return cls(start, data, settings, request.seeds, request.folder, vectors)
+
+    def _objective(self, reader: SpanReader | PickingReader) -> Any:
+        if isinstance(reader, SpanReader):
+            return SpanObjective(reader)
+        return PickingObjective(reader, self.settings.overflow)
 
     def _reader(self, loading: ModelSettings) -> tuple[SpanReader | PickingReader, Saver]:
         if self.checkpoint.name not in CLASSIC:
@@ -99,6 +94,47 @@ class _ClassicJob(ReadingJob):
             known = [item for item in trainer.eval_dataset or [] if objective.has_target(item.example)]
             trainer.add_callback(_MemoryTraining(objective, known or trainer.train_dataset, size))
         return trainer, described | {"auto_class": None}, save
+
+
+def _architecture(start: Checkpoint, as_published: bool) -> Architecture:
+    if start.name in CLASSIC:
+        return architecture_of(start.name, as_published)
+    saved = read_config(start)
+    own = architecture_of(saved.reader, not saved.marked)
+    return own._replace(training=own.training | {"restarts": None})
+
+
+class PickingObjective:
+    """For a reader that picks among the answers that it met in training."""
+
+    unusable = "whose answer is not among those that the reader can give"
+
+    def __init__(self, reader: PickingReader, overflow: str) -> None:
+        self._reader, self._overflow = reader, overflow
+        self._numbers = {answer: number for number, answer in enumerate(reader.answers)}
+        self._ready: dict[str, tuple[Question, int]] = {}
+
+    def has_target(self, example: Example) -> bool:
+        return first_answer(example) in self._numbers
+
+    def guessing_loss(self, examples: Sequence[Example]) -> float:
+        counts = Counter(map(first_answer, examples)).values()
+        return sum(count / len(examples) * math.log(len(examples) / count) for count in counts)
+
+    def __call__(self, items: Sequence[Item]) -> dict[str, Tensor]:
+        questions, labels = zip(*(self._targets(item.example) for item in items), strict=True)
+        return self._reader.encoder.collate(questions, _CPU) | {"labels": torch.tensor(labels)}
+
+    def _targets(self, example: Example) -> tuple[Question, int]:
+        if example.question.id not in self._ready:
+            question, _ = fitted_once(example.question, self._reader, self._overflow)
+            self._ready[example.question.id] = question, self._numbers[first_answer(example)]
+        return self._ready[example.question.id]
+
+    @staticmethod
+    def loss(logits: Tensor, labels: Tensor) -> Tensor:
+        """Restarts that train side by side add a last dimension, and all have the same labels."""
+        return cross_entropy(logits, labels if logits.ndim == 2 else labels[:, None].expand(-1, logits.shape[2]))
 
 
 def _save(config: ReaderConfig, network: torch.nn.Module, folder: Path) -> None:

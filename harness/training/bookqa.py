@@ -1,5 +1,7 @@
-"""Training BookQA's network: first on the generated questions, if asked, then on the real ones."""
+"""Training BookQA's network: first on questions generated from the training books, if asked, then on the real ones."""
 
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -12,16 +14,17 @@ from harness.baselines.bookqa import network_of, save_network
 from harness.models.loading import LoadedModel
 from harness.questions import Example
 from harness.runs.training_record import RECORD_NAME, Record, read_record
-from harness.tasks.cast import books_hash, require_cast
+from harness.settings import flag_of
+from harness.tasks.cast import CastQuestion, books_hash, find_characters, require_cast
 from harness.tasks.ranking import ranking_examples
-from harness.tasks.rows import Rows, open_rows, sample_over_works, split_names
-from harness.training.arguments import trainer_arguments
-from harness.training.book_questions import questions_from_books
-from harness.training.items import Item, TrainingData, guessing_loss
+from harness.tasks.rows import Rows, open_rows, sample_over_works
+from harness.training.data import Item, TrainingData, guessing_loss, require_training_split, titles_of
 from harness.training.job import Job, Saver
-from harness.training.settings import TrainingSettings, settings_from
-from harness.training.trainer import Watcher, train
-from qa_corpus.checkpoints import Checkpoint
+from harness.training.settings import TrainingRequest, TrainingSettings
+from harness.training.trainer import TrainingMonitor, train, trainer_arguments
+from qa_corpus.characters import Cast, Character
+from qa_corpus.characters.who_questions import FURTHER_FORMS, generate_questions
+from qa_corpus.english.text import Span
 from qa_corpus.support.errors import InputError
 from qa_corpus.support.intervals import mean_interval
 from qa_corpus.support.storage import hash_value, hash_values
@@ -29,24 +32,32 @@ from qa_corpus.support.storage import hash_value, hash_values
 _PRETRAINED = "baseline:bookqa-pretrained"
 _TRAINING = {"batch_size": 32, "accumulate": 1, "epochs": 10, "weight_decay": 0.0}
 _PRETRAINING_EPOCHS = 2
-_FOR_OTHER_MODELS = ("lora", "max_length", "overflow", "word_vectors")
+_FOR_OTHER_MODELS = ("lora", "max_length", "overflow")
 
 Features = tuple[Any, int]
 
-
-class _RankTrainer(Trainer):
-    def compute_loss(self, model: Any, inputs: dict[str, Any], return_outputs: bool = False, **_: Any) -> Any:
-        logits = model(**{name: tensor for name, tensor in inputs.items() if name != "labels"})
-        loss = torch.nn.functional.cross_entropy(logits, inputs["labels"])
-        return (loss, {"predictions": logits.argmax(-1)}) if return_outputs else loss
+_MOST_QUESTIONS = 100_000
 
 
 @dataclass(frozen=True)
-class _BookQAJob(Job):
+class BookQAJob(Job):
     generated: list[Item] = field(default_factory=list)
 
-    def _check_model(self) -> None:
-        network_of(self.checkpoint)
+    @classmethod
+    def from_request(cls, request: TrainingRequest) -> Job:
+        checkpoint, data, config, limit = request.checkpoint, request.data, request.config, request.limit
+        request.refuse_special_settings()
+        if unfit := [flag_of(name) for name in _FOR_OTHER_MODELS if name in request.chosen]:
+            raise InputError(f"{checkpoint.name} takes no {' or '.join(unfit)}. Leave it out.")
+        splits = require_training_split(data, config)
+        rows = open_rows(data, config, "train")
+        validation = ranking_examples(open_rows(data, config, "validation"))[0] if "validation" in splits else []
+        real = ranking_examples(rows)[0]
+        generated = _pretraining_examples(rows, real) if checkpoint.name == _PRETRAINED else []
+        settings = request.settings(**_TRAINING, learning_rate=network_of(checkpoint).learning_rate)
+        opened = TrainingData(rows.config, (), _items(real, limit), _items(validation, limit), titles_of(rows))
+        settings = replace(settings, mixed_precision=False)
+        return cls(checkpoint, opened, settings, request.seeds, request.folder, _items(generated, limit))
 
     def _key(self) -> str:
         made = [item.example for item in self.generated]
@@ -75,30 +86,11 @@ class _BookQAJob(Job):
         return read_record(self.folder / RECORD_NAME) or {}
 
 
-def make_job(
-    checkpoint: Checkpoint,
-    data: str | Path,
-    config: str,
-    limit: int | None,
-    given: dict[str, Any],
-    seeds: list[int],
-    folder: Path,
-) -> Job:
-    chosen = {name: value for name, value in given.items() if value is not None}
-    if unfit := [f"--{name.replace('_', '-')}" for name in _FOR_OTHER_MODELS if name in chosen]:
-        raise InputError(f"{checkpoint.name} takes no {' or '.join(unfit)}. Leave it out.")
-    splits = split_names(data, config)
-    if "train" not in splits:
-        raise InputError(f"{data} has no training split, only {', '.join(splits)}. Build it from more works.")
-    rows = open_rows(data, config, "train")
-    validation = ranking_examples(open_rows(data, config, "validation"))[0] if "validation" in splits else []
-    real = ranking_examples(rows)[0]
-    generated = _pretraining_examples(rows, real) if checkpoint.name == _PRETRAINED else []
-    titles = {str(row.get("work_id")): str(row.get("title") or "") for row in rows.rows}
-    usual = _TRAINING | {"learning_rate": network_of(checkpoint).learning_rate}
-    settings = settings_from("default", usual | chosen | {"mixed_precision": False})
-    opened = TrainingData(rows.config, (), _items(real, limit), _items(validation, limit), titles)
-    return _BookQAJob(checkpoint, opened, settings, seeds, folder, _items(generated, limit))
+class _RankTrainer(Trainer):
+    def compute_loss(self, model: Any, inputs: dict[str, Any], return_outputs: bool = False, **_: Any) -> Any:
+        logits = model(**{name: tensor for name, tensor in inputs.items() if name != "labels"})
+        loss = torch.nn.functional.cross_entropy(logits, inputs["labels"])
+        return (loss, {"predictions": logits.argmax(-1)}) if return_outputs else loss
 
 
 def _pretraining_examples(rows: Rows, real: list[Example]) -> list[Example]:
@@ -127,7 +119,7 @@ def _trainer(network: Any, data: TrainingData, settings: TrainingSettings, seed:
         eval_dataset=_features(network, data.validation) or None,
         data_collator=partial(_batch, network.collate),
         compute_metrics=metrics,
-        callbacks=[Watcher(settings.save_steps, guessing_loss(data.train))],
+        callbacks=[TrainingMonitor(settings.save_steps, guessing_loss(data.train))],
     )
     trainer.remove_callback(PrinterCallback)
     return trainer
@@ -141,3 +133,24 @@ def _features(network: Any, items: list[Item]) -> list[Features]:
 def _batch(collate: Any, features: list[Features]) -> dict[str, torch.Tensor]:
     memories, labels = zip(*features, strict=True)
     return collate(memories) | {"labels": torch.tensor(labels)}
+
+
+def questions_from_books(examples: Sequence[Example]) -> list[Example]:
+    """All that the examples' books give, up to an equal share of the limit for each."""
+    asked = [(each.work_id, each.question) for each in examples]
+    books = {work: question for work, question in asked if isinstance(question, CastQuestion) and question.book}
+    return [
+        made
+        for work, each in books.items()
+        for made in _questions_from_book(work, each, max(1, _MOST_QUESTIONS // len(books)))
+    ]
+
+
+def _questions_from_book(work_id: str, asked: CastQuestion, count: int) -> Iterator[Example]:
+    spans: dict[int, list[Span]] = defaultdict(list)
+    for mention in find_characters(asked.book, asked.aliases):
+        spans[mention.option].append((mention.start, mention.end))
+    cast = Cast(tuple(Character(asked.options[at], asked.aliases[at], None, tuple(each)) for at, each in spans.items()))
+    for number, (text, answer, (start, end)) in enumerate(generate_questions(asked.book, cast, count, FURTHER_FORMS)):
+        question = replace(asked, id=f"{work_id} generated {number}", text=text, context=asked.book[start:end])
+        yield Example(question, work_id, asked.options.index(answer.name))
