@@ -12,7 +12,7 @@ import typer
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from harness.baselines.who_features import features_of
+from harness.baselines.who_ranker import features_of
 from harness.tasks.cast import CastQuestion, require_cast
 from harness.tasks.ranking import rank_of, ranking_examples
 from harness.tasks.rows import open_rows, split_names

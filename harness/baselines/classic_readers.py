@@ -1,6 +1,6 @@
-"""A classic reader's network as a scorer: made anew, saved, and opened."""
+"""A classic reader as a scorer: making a new one, saving it, and opening it."""
 
-import pkgutil
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -9,22 +9,28 @@ import torch
 from pydantic import TypeAdapter, ValidationError
 from safetensors.torch import load_file, save_file
 
-from harness.baselines.classic import CLASSIC, ReaderConfig
+from harness.baselines import NETWORKS
+from harness.baselines.layers import FIRST_WORD, WordTable
 from harness.baselines.matching import TOKEN
-from harness.baselines.trainable import CLASSIC_READERS
-from harness.baselines.words import TextEncoder, Vocabulary, WordWindows
+from harness.baselines.picking_networks import Restarts
+from harness.baselines.trainable import CLASSIC, CLASSIC_READERS, ReaderConfig, architecture_of
+from harness.baselines.words import TextEncoder, VectorSource, Vocabulary, WordWindows, lowered_tokens
 from harness.models.batching import batches_by_length
 from harness.models.loading import LoadedModel, default_batch_tokens
 from harness.outputs import Capabilities
-from harness.questions import Question
+from harness.questions import Example, Question
 from harness.scorers.protocol import Scorer
 from harness.scorers.readers import TextAnswer, require_no_options
 from harness.scorers.spans import SpanReader
 from harness.settings import ModelSettings
 from qa_corpus.checkpoints import Checkpoint, torch_device
+from qa_corpus.english.answers import find_answer
 from qa_corpus.support.errors import InputError, first_line, require_known
+from qa_corpus.support.registry import load_part
 from qa_corpus.support.storage import write_json
 
+MOST_WORDS = 200_000
+MOST_ANSWERS = 5000
 _WEIGHTS_NAME = "model.safetensors"
 
 
@@ -63,7 +69,7 @@ def _length(question: Question) -> int:
 def make_reader(config: ReaderConfig, settings: ModelSettings) -> SpanReader | PickingReader:
     """With random weights. It always runs in float32."""
     architecture, device = CLASSIC[config.reader], torch_device(settings.device)
-    network = pkgutil.resolve_name(f"harness.baselines.{architecture.network}")(config, **config.sizes)
+    network = load_part("network", architecture.network, NETWORKS, __package__)(config, **config.sizes)
     length = settings.max_length or config.max_length
     model = LoadedModel(
         network.to(device).eval(), None, length, settings.batch_tokens or 4 * default_batch_tokens(device), ()
@@ -71,6 +77,56 @@ def make_reader(config: ReaderConfig, settings: ModelSettings) -> SpanReader | P
     if architecture.extracts_spans:
         return SpanReader(model, WordWindows(Vocabulary(config.words), length, config.marked))
     return PickingReader(model, config)
+
+
+def new_reader(
+    name: str,
+    examples: Sequence[Example],
+    source: VectorSource | None,
+    settings: ModelSettings,
+    as_published: bool = False,
+    restarts: int = 1,
+) -> tuple[SpanReader | PickingReader, ReaderConfig]:
+    """A reader before its training. Its words and its answers come from the training questions."""
+    architecture = architecture_of(name, as_published)
+    # A span reader meets unknown words all the time. Its rarest stand in for them in training.
+    words = _words(examples, least=2 if architecture.extracts_spans and not source else 1)
+    vectors = source.vectors(words, with_common=architecture.extracts_spans) if source else {}
+    words = list(vectors) if vectors and architecture.extracts_spans else words
+    answers = {} if architecture.extracts_spans else _answers(examples)
+    size = len(next(iter(vectors.values()))) if vectors else None
+    length = settings.max_length or architecture.training["max_length"]
+    config = ReaderConfig(
+        name, architecture.sizes, length, words, size, list(answers), list(answers.values()), architecture.marked
+    )
+    torch.manual_seed(settings.seed)
+    reader = make_reader(config, settings)
+    if restarts > 1:
+        others = [make_reader(config, settings).model.network for _ in range(restarts - 1)]
+        reader.model.network = Restarts([reader.model.network, *others]).eval()
+    for table in reader.model.network.modules():
+        if vectors and isinstance(table, WordTable):
+            table.start_from({row: vectors[word] for row, word in enumerate(words, FIRST_WORD) if word in vectors})
+    return reader, config
+
+
+def first_answer(example: Example) -> str:
+    """As the metric sees it, so that two spellings are one answer. Empty where there is none."""
+    return next((" ".join(words) for words in map(example.words, example.references) if words), "")
+
+
+def _words(examples: Sequence[Example], least: int) -> list[str]:
+    texts = list(dict.fromkeys(example.question.context for example in examples))
+    texts += [f"{example.question.text} {first_answer(example)}" for example in examples]
+    counts = Counter(token for text in texts for token in lowered_tokens(text))
+    return [word for word, count in counts.most_common(MOST_WORDS) if count >= least]
+
+
+def _answers(examples: Sequence[Example]) -> dict[str, bool]:
+    """The commonest, each with whether its context always had it."""
+    asked = [(first_answer(example), example.question.context) for example in examples]
+    absent = {answer for answer, context in asked if not find_answer(context, answer)}
+    return {answer: answer not in absent for answer, _ in Counter(each for each, _ in asked).most_common(MOST_ANSWERS)}
 
 
 def read_config(checkpoint: Checkpoint) -> ReaderConfig:

@@ -1,12 +1,9 @@
 """Parts that the classic readers share. None lets padding reach a real position."""
 
-from abc import ABC, abstractmethod
-from typing import NamedTuple
-
 import torch
 from torch import Tensor, nn
 
-from harness.baselines.classic import ReaderConfig
+from harness.baselines.trainable import ReaderConfig
 
 PADDING, UNKNOWN, NO_ANSWER = 0, 1, 2
 FIRST_WORD = 3
@@ -15,11 +12,6 @@ SPELLING_BYTES = 16
 # Finite, so that a row with nothing to attend to gives no NaN.
 _IMPOSSIBLE = -1e4
 _USUAL_VECTOR_SIZE = 100
-
-
-class SpanLogits(NamedTuple):
-    start_logits: Tensor
-    end_logits: Tensor
 
 
 def masked(scores: Tensor, mask: Tensor) -> Tensor:
@@ -41,37 +33,6 @@ class WordTable(nn.Embedding):
         """They are scaled to the table's own spread, since each source has another."""
         given = torch.stack(list(vectors.values()))
         self.weight.data[list(vectors)] = given * self._spread / given.std().clamp_min(1e-9)
-
-
-class WordsAndLetters(nn.Module):
-    """A word's vector, beside a convolution over its bytes. Vectors that were given stay fixed, as in the papers.
-
-    On little data, a `projection` narrows the two, and a share of the training words is read as `unknown`.
-    """
-
-    def __init__(
-        self, config: ReaderConfig, filters: int = 100, projection: int | None = None, unknown: float = 0.0
-    ) -> None:
-        super().__init__()
-        self.words = WordTable(config).requires_grad_(config.vector_size is None)
-        self.letters = nn.Embedding(256, 16, PADDING)
-        self.convolution = nn.Conv1d(16, filters, kernel_size=5, padding=1)
-        joined = self.words.embedding_dim + filters
-        self.projection = nn.Linear(joined, projection) if projection else nn.Identity()
-        self.size, self._unknown = projection or joined, unknown
-
-    def forward(self, words: Tensor, spelled_as: Tensor, spellings: Tensor) -> Tensor:
-        """A batch has each of its `spellings` once, and `spelled_as` gives each word's."""
-        shapes = self.convolution(self.letters(spellings).transpose(1, 2)).amax(-1).tanh()
-        letters = nn.functional.embedding(spelled_as, shapes)
-        if self.training and self._unknown:
-            hidden = (torch.rand(words.shape, device=words.device) < self._unknown) & (words >= FIRST_WORD)
-            words, letters = words.masked_fill(hidden, UNKNOWN), letters * ~hidden[..., None]
-        return self.projection(torch.cat([self.words(words), letters], -1))
-
-
-def with_marks(words: Tensor, marks: Tensor | None) -> Tensor:
-    return words if marks is None else torch.cat([words, marks], -1)
 
 
 class BothWays(nn.Module):
@@ -103,30 +64,3 @@ class BothWays(nn.Module):
 
 def _at(values: Tensor, places: Tensor) -> Tensor:
     return values.gather(1, places.expand_as(values))
-
-
-class SpanReader(nn.Module, ABC):
-    """Encodes a context and a question in the same way, and then marks the answer's span."""
-
-    embedding: WordsAndLetters
-
-    def forward(
-        self,
-        context: Tensor,
-        question: Tensor,
-        context_spelled: Tensor,
-        question_spelled: Tensor,
-        spellings: Tensor,
-        context_marks: Tensor | None = None,
-        question_marks: Tensor | None = None,
-    ) -> SpanLogits:
-        in_context, in_question = context != PADDING, question != PADDING
-        passage = self._encoded(self.embedding(context, context_spelled, spellings), context_marks, in_context)
-        query = self._encoded(self.embedding(question, question_spelled, spellings), question_marks, in_question)
-        return self._spans(passage, query, in_context, in_question)
-
-    @abstractmethod
-    def _encoded(self, words: Tensor, marks: Tensor | None, mask: Tensor) -> Tensor: ...
-
-    @abstractmethod
-    def _spans(self, passage: Tensor, query: Tensor, in_context: Tensor, in_question: Tensor) -> SpanLogits: ...

@@ -15,11 +15,17 @@ from torch.nn.functional import cross_entropy
 from transformers import TrainerCallback
 from transformers.trainer_pt_utils import DistributedLengthGroupedSampler
 
-from harness.baselines.classic import CLASSIC, Architecture, ReaderConfig, architecture_of
-from harness.baselines.classic_readers import PickingReader, open_reader, read_config, save_reader
-from harness.baselines.memory_network import MemoryNetwork, Restarts
-from harness.baselines.new_readers import first_answer, new_reader
-from harness.baselines.vectors import VectorSource, find_vectors
+from harness.baselines.classic_readers import (
+    PickingReader,
+    first_answer,
+    new_reader,
+    open_reader,
+    read_config,
+    save_reader,
+)
+from harness.baselines.picking_networks import MemoryNetwork, Restarts
+from harness.baselines.trainable import CLASSIC, Architecture, ReaderConfig, architecture_of
+from harness.baselines.words import VectorSource, find_vectors
 from harness.context.fitter import fitted_once
 from harness.questions import Example, Question
 from harness.runs.training_record import Record

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harness.baselines.book_index import book_of
+from harness.baselines.mentions import book_of
 from harness.baselines.who_ranker import rank_characters
 from harness.questions import Question
 from harness.tasks.cast import CastQuestion

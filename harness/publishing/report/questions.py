@@ -12,7 +12,7 @@ from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from harness.baselines.book_index import book_of
+from harness.baselines.mentions import book_of
 from harness.evaluation.novel import NAME as NOVEL_READER
 from harness.publishing.labels import settings_of
 from harness.questions import Example, Question

@@ -9,12 +9,9 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.baselines.book_vectors import BookVectors
-from harness.baselines.bookqa import BookQAScorer, network_of, save_network
+from harness.baselines.bookqa import BookQAScorer, BookVectors, KeyValueMemory, network_of, save_network
 from harness.baselines.hashed_memory import HashedMemory
-from harness.baselines.key_value_memory import KeyValueMemory
-from harness.baselines.who_features import features_of
-from harness.baselines.who_ranker import WEIGHTS, rank_characters
+from harness.baselines.who_ranker import WEIGHTS, features_of, rank_characters
 from harness.questions import Example
 from harness.settings import ModelSettings
 from harness.tasks.cast import CastQuestion

@@ -9,12 +9,12 @@ import torch
 from safetensors.torch import load_file
 
 from harness import run_evaluation, run_training
-from harness.baselines.classic import CLASSIC
+from harness.baselines.classic_readers import new_reader
 from harness.baselines.layers import FIRST_WORD
 from harness.baselines.matching import MARKS, marks, window_answer
-from harness.baselines.new_readers import new_reader
 from harness.baselines.rules import RuleScorer
-from harness.baselines.vectors import find_vectors
+from harness.baselines.trainable import CLASSIC
+from harness.baselines.words import find_vectors
 from harness.questions import Question
 from harness.settings import ModelSettings
 from harness.tasks.rows import open_examples, open_rows

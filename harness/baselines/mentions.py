@@ -1,4 +1,7 @@
-"""Where each term and each character occurs in a book."""
+"""Where each character and each term occurs in a book, for the baselines that answer "Who" questions.
+
+Retrieval's `TermPlaces` counts in words. These places are character offsets, to be compared with those of names.
+"""
 
 import logging
 import re
@@ -16,7 +19,7 @@ logger = logging.getLogger(__name__)
 _WORD = re.compile(r"[^\W_]+")
 
 
-class BookIndex:
+class MentionIndex:
     """Places are offsets in the text. `who`, `starts` and `ends` have an entry for each mention, in reading order."""
 
     def __init__(self, text: str, aliases: Aliases) -> None:

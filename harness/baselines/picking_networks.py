@@ -1,4 +1,4 @@
-"""The end-to-end memory network (Sukhbaatar et al. 2015), with adjacent weights tied."""
+"""The classic readers that pick among the answers met in training: the attentive reader and the memory network."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from harness.baselines.classic import ReaderConfig
-from harness.baselines.layers import PADDING, WordTable, masked
+from harness.baselines.layers import PADDING, BothWays, WordTable, attended, masked
+from harness.baselines.trainable import ReaderConfig
 from harness.baselines.words import Vocabulary
 
 _AGES = 50
@@ -16,9 +16,49 @@ _LINEAR_START = 0.2
 _EMPTY_MEMORIES = 0.1
 
 
-class MemoryNetwork(nn.Module):
-    """Its memory has a number of `slots`, for the last sentences. Those left empty take attention too, and add nothing.
+class AttentiveReader(nn.Module):
+    """Hermann et al. (2015), with the bilinear attention of Chen et al. (2016)."""
 
+    reads = ("context", "question")
+
+    def __init__(self, config: ReaderConfig, width: int) -> None:
+        super().__init__()
+        self.words = WordTable(config)
+        self.passage_encoder = BothWays(self.words.embedding_dim + 1, width)
+        self.question_encoder = BothWays(self.words.embedding_dim, width)
+        self.bilinear = nn.Linear(2 * width, 2 * width, bias=False)
+        self.output = nn.Linear(2 * width, len(config.answers))
+        # An entity is a candidate only where the passage has its words. Other answers, such as "yes", always are.
+        needed = Vocabulary(config.words).matrix(config.answers) * torch.tensor(config.entities)[:, None]
+        self.needed: Tensor
+        self.register_buffer("needed", needed, persistent=False)
+
+    def forward(self, context: Tensor, question: Tensor) -> Tensor:
+        in_context = context != PADDING
+        # The question's words are marked, because a thousand questions are too few to teach the matching of names.
+        asked = (context[..., None] == question[:, None]).any(-1, keepdim=True)
+        passage = self.passage_encoder(torch.cat([self.words(context), asked], -1), in_context)
+        scores = self.bilinear(self._query(question))[:, None] @ passage.transpose(1, 2)
+        return masked(self.output(attended(scores, in_context, passage)[:, 0]), self._candidates(context))
+
+    def _query(self, question: Tensor) -> Tensor:
+        """Each direction's state when it has read the whole question."""
+        in_question = question != PADDING
+        onward, backward = self.question_encoder(self.words(question), in_question).chunk(2, -1)
+        return torch.cat([onward[torch.arange(len(question)), in_question.sum(1) - 1], backward[:, 0]], -1)
+
+    def _candidates(self, context: Tensor) -> Tensor:
+        present = context.new_zeros(len(context), self.words.num_embeddings, dtype=torch.bool).scatter_(
+            1, context, True
+        )
+        present[:, PADDING] = True
+        return present[:, self.needed].all(-1)
+
+
+class MemoryNetwork(nn.Module):
+    """The end-to-end memory network (Sukhbaatar et al. 2015), with adjacent weights tied.
+
+    Its memory has a number of `slots`, for the last sentences. Those left empty take attention too, and add nothing.
     A network that was saved with no `slots` attends to every sentence, and the oldest share one vector for time.
     """
 
