@@ -1,6 +1,7 @@
 """What a scorer is shown, and what is kept from it."""
 
 from dataclasses import KW_ONLY, dataclass
+from typing import NamedTuple
 
 from qa_corpus.english.answers import Words, normal_words, squad_words
 from qa_corpus.english.text import Span, paragraphs_over
@@ -8,9 +9,22 @@ from qa_corpus.records import Answer
 from qa_corpus.sources.passages import WITHHELD
 
 
+class Key(NamedTuple):
+    """What tells apart the questions of one run."""
+
+    id: str
+    variant: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.id} ({self.variant})" if self.variant else self.id
+
+
 @dataclass(frozen=True, slots=True)
 class Question:
-    """All that a scorer sees. The label is not here, so no scorer can read it."""
+    """All that a system sees. The label, the kind and the evidence are not here, so no system can read them.
+
+    `variant` is empty for a question as the dataset has it. A control has its name there, such as `closed_book`.
+    """
 
     id: str
     context: str
@@ -19,6 +33,11 @@ class Question:
     _: KW_ONLY
     title: str = ""
     author: str = ""
+    variant: str = ""
+
+    @property
+    def key(self) -> Key:
+        return Key(self.id, self.variant)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +61,9 @@ class Example:
     evidence: tuple[Span, ...] = ()
     """Where the context is the whole book, the places of what answers the question."""
     decoys: tuple[Span, ...] = ()
+    book_evidence: tuple[Span, ...] = ()
+    """The places of the evidence in the book, also where the context is made of `excerpts` of it."""
+    excerpts: tuple[Span, ...] | None = None
     from_squad: bool = False
 
     @property

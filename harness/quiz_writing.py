@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -110,7 +110,7 @@ def _draft(book: _Book, writer: "_LoggedClient", report: Report) -> list[Questio
         reply = writer.ask(turns)
         if unanswered_cause(reply) == "refused":
             raise InputError(f"The model refused. Its replies are in {report.replies}. Try another.")
-        entries = sound + [each for each in _entries_in(reply["text"]) if each not in sound]
+        entries = sound + [each for each in _entries_in(reply.text or "") if each not in sound]
         passed, faults = check_draft(entries, book.text, book.title)
         chosen = _within_quota(passed)
         sound, questions = [entries[index] for index in chosen], [passed[index] for index in chosen]
@@ -121,7 +121,7 @@ def _draft(book: _Book, writer: "_LoggedClient", report: Report) -> list[Questio
             f"- {json.dumps(entries[index].get('question'), ensure_ascii=False)}: {fault}" for index, fault in faults
         ]
         turns += [
-            {"role": "assistant", "content": without_thinking(reply["text"]) or "(nothing)"},
+            {"role": "assistant", "content": without_thinking(reply.text or "") or "(nothing)"},
             {"role": "user", "content": _request_to_mend(len(questions), listed, lacking)},
         ]
     return questions
@@ -177,7 +177,7 @@ def _sitting(reader: "_LoggedClient", text: str, questions: list[Question]) -> l
     asked = [Asked("", text, each.text, each.options) for each in questions]
     reply = reader.ask(Prompts().turns(together := numbered(asked), Style.LAST_LINE))
     replies = [
-        reply | {"number": at + 1, "questions_asked": len(asked)} if isinstance(together, Numbered) else reply
+        replace(reply, number=at + 1, questions_asked=len(asked)) if isinstance(together, Numbered) else reply
         for at in range(len(asked))
     ]
     scores = [scored_reply(own, each, False).scores for own, each in zip(replies, asked, strict=True)]
@@ -190,9 +190,12 @@ class _LoggedClient:
     def __init__(self, client: Client, model: str, path: Path, choice: Choice) -> None:
         self._client, self._model, self._path, self._replies = client, model, path, dict[str, Reply]()
         for line in path.read_bytes().splitlines() if path.exists() else ():
-            with suppress(ValueError, LookupError, TypeError):  # A kill cut this line short.
+            with suppress(ValueError, LookupError, TypeError, AttributeError):  # A kill cut this line short.
                 entry = json.loads(line)
-                self._replies = {} if entry.get("anew") else self._replies | {entry["request"]: entry["reply"]}
+                if entry.get("anew"):
+                    self._replies = {}
+                else:
+                    self._replies[entry["request"]] = Reply.from_stored(entry["reply"])
         if self._replies and not choice:
             when = datetime.fromtimestamp(path.stat().st_mtime)
             held = f"{path} holds {counted(len(self._replies), 'answer')} of a model, from {when:%Y-%m-%d %H:%M}"
@@ -206,7 +209,7 @@ class _LoggedClient:
     def ask(self, turns: list[Turn]) -> Reply:
         if (request := hash_value([self._model, turns])) not in self._replies:
             self._replies[request] = self._client.ask(turns)
-            self._log({"request": request, "reply": self._replies[request]})
+            self._log({"request": request, "reply": self._replies[request].as_stored()})
         return self._replies[request]
 
     def _log(self, entry: dict[str, Any]) -> None:

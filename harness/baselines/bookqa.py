@@ -19,7 +19,7 @@ from torch.nn.utils.rnn import pad_sequence
 from harness.baselines.hashed_memory import HashedMemory
 from harness.baselines.mentions import MentionIndex, book_of, terms_in
 from harness.baselines.trainable import BOOKQA
-from harness.outputs import Capabilities
+from harness.outputs import Answer, Capabilities
 from harness.questions import Question
 from harness.scorers.protocol import Scorer
 from harness.settings import ModelSettings
@@ -58,11 +58,11 @@ class BookQAScorer(Scorer):
         self._network = network_of(checkpoint).to(self._device).eval()
 
     @torch.inference_mode()
-    def score(self, questions: Sequence[Question]) -> list[list[float]]:
+    def answer(self, questions: Sequence[Question]) -> list[Answer]:
         asked = [require_cast(question, self._name) for question in questions]
         batch = self._network.collate(list(map(self._network.memories_of, asked)))
         logits = self._network(**{name: tensor.to(self._device) for name, tensor in batch.items()})
-        return [row[: len(question.options)] for row, question in zip(logits.tolist(), questions, strict=True)]
+        return [Answer(scores=row[: len(each.options)]) for row, each in zip(logits.tolist(), questions, strict=True)]
 
 
 def network_of(checkpoint: Checkpoint) -> Any:

@@ -17,10 +17,9 @@ from harness.baselines.trainable import CLASSIC, CLASSIC_READERS, ReaderConfig, 
 from harness.baselines.words import TextEncoder, VectorSource, Vocabulary, WordWindows, lowered_tokens
 from harness.models.batching import batches_by_length
 from harness.models.loading import LoadedModel, default_batch_tokens
-from harness.outputs import Capabilities
+from harness.outputs import Answer, Capabilities
 from harness.questions import Example, Question
-from harness.scorers.protocol import Scorer
-from harness.scorers.readers import TextAnswer, require_no_options
+from harness.scorers.protocol import Scorer, require_no_options
 from harness.scorers.spans import SpanReader
 from harness.settings import ModelSettings
 from qa_corpus.checkpoints import Checkpoint, torch_device
@@ -47,18 +46,20 @@ class PickingReader(Scorer):
     def fits(self, question: Question) -> bool:
         return not self.model.has_too_many_words(question.context) and self.model.within_limit(_length(question))
 
-    def score(self, questions: Sequence[Question]) -> list[list[float]]:
+    def answer(self, questions: Sequence[Question]) -> list[Answer]:
         require_no_options(questions)
         return self.model.shrinking_batches(lambda: self._pick(questions))
 
     @torch.inference_mode()
-    def _pick(self, questions: Sequence[Question]) -> list[list[float]]:
-        replies: dict[int, TextAnswer] = {}
+    def _pick(self, questions: Sequence[Question]) -> list[Answer]:
+        replies: dict[int, Answer] = {}
         device = next(self.model.network.parameters()).device
         for batch in batches_by_length(list(map(_length, questions)), self.model.batch_tokens):
             logits = self.model.network(**self.encoder.collate([questions[index] for index in batch], device))
             for index, chance, best in zip(batch, *logits.softmax(-1).max(-1), strict=True):
-                replies[index] = TextAnswer(self.answers[best], float(chance))
+                replies[index] = Answer(
+                    text=self.answers[best], scores=[float(chance)], input_tokens=_length(questions[index])
+                )
         return [replies[index] for index in range(len(questions))]
 
 

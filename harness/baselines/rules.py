@@ -7,10 +7,9 @@ from functools import lru_cache
 
 from harness.baselines import who_ranker
 from harness.baselines.matching import window_answer, window_score
-from harness.outputs import Capabilities
+from harness.outputs import Answer, Capabilities
 from harness.questions import Question
 from harness.scorers.protocol import Scorer
-from harness.scorers.readers import TextAnswer
 from harness.tasks.cast import find_characters, require_cast
 from harness.tasks.shortlist import prior
 from qa_corpus.english.text import sentences, word_spans
@@ -22,7 +21,7 @@ _MOST_SPAN_WORDS = 5
 
 
 def _random(question: Question, seed: int) -> list[float]:
-    return [hash_fraction("baseline", seed, question.id, index) for index in range(len(question.options))]
+    return [hash_fraction("baseline", seed, str(question.key), index) for index in range(len(question.options))]
 
 
 def _longest(question: Question, seed: int) -> list[float]:
@@ -83,16 +82,18 @@ class RuleScorer(Scorer):
     def __init__(self, name: str, seed: int) -> None:
         self._rule, self._seed = RULES[name], seed
 
-    def score(self, questions: Sequence[Question]) -> list[list[float]]:
-        return [self._rule(each, self._seed) if each.options else self._extracted(each) for each in questions]
+    def answer(self, questions: Sequence[Question]) -> list[Answer]:
+        return [
+            Answer(scores=self._rule(each, self._seed)) if each.options else self._extracted(each) for each in questions
+        ]
 
-    def _extracted(self, question: Question) -> TextAnswer:
+    def _extracted(self, question: Question) -> Answer:
         """`baseline:random` and `:window` give a span. The others give the longest or the best-matching sentence."""
         if self._rule is _window:
-            return TextAnswer(window_answer(question.context, question.text), 1.0)
+            return Answer(text=window_answer(question.context, question.text), scores=[1.0])
         pieces = tuple((_short_spans if self._rule is _random else sentences)(question.context)) or ("",)
         scores = self._rule(replace(question, context=question.text, options=pieces), self._seed)
-        return TextAnswer(pieces[scores.index(max(scores))], 1.0)
+        return Answer(text=pieces[scores.index(max(scores))], scores=[1.0])
 
 
 def _short_spans(context: str) -> list[str]:

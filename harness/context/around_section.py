@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 from harness.context.limits import Fits, most_for_all, reads_any_length
 from harness.context.overflows import Spans
-from harness.questions import Question
+from harness.questions import Key, Question
 from harness.scorers.endpoint import EndpointScorer
 from harness.scorers.function import fits_by_characters
 from harness.scorers.protocol import Scorer
-from harness.tasks.controls import control_id
 from harness.tasks.protocol import Task
 from qa_corpus.english.text import Span, texts_of
 from qa_corpus.retrieval.book_text import GAP
@@ -40,10 +39,10 @@ def require_sections(task: Task, place: str) -> None:
 
 def left_out(task: Task, scorer: Scorer, max_length: int | None) -> LeftOut:
     """The questions whose chapters `scorer` cannot be shown whole."""
-    asked = {question.id: question for question in task.questions(scorer.capabilities)}
+    asked = {question.key: question for question in task.questions(scorer.capabilities)}
     fits, found = _fits(scorer, list(asked.values()), max_length), LeftOut([], [])
     for example in progress_bar(task.examples, desc="Measuring chapters", unit="question", delay=1):
-        question = asked[example.question.id]
+        question = asked[example.question.key]
         if not (sources := example.sources):
             found.chapters_unknown.append(question.id)
         elif not fits(replace(question, context=_excerpt(question.context, sources))):
@@ -59,21 +58,21 @@ def left_out(task: Task, scorer: Scorer, max_length: int | None) -> LeftOut:
 
 def with_sections(
     task: Task, scorer: Scorer, max_length: int | None, controls: Sequence[str]
-) -> tuple[list[Question], dict[str, Spans]]:
+) -> tuple[list[Question], dict[Key, Spans]]:
     """All of the task's questions as they are asked, and by id the part of the book that each was given."""
-    asked = {question.id: question for question in task.questions(scorer.capabilities)}
+    asked = {question.key: question for question in task.questions(scorer.capabilities)}
     fits = _fits(scorer, list(asked.values()), max_length)
     by_section: dict[tuple[str, tuple[Span, ...]], list[Question]] = defaultdict(list)
     for example in task.examples:
         if example.question.context and example.sources:
-            by_section[example.question.context, tuple(example.sources)].append(asked[example.question.id])
-    parts: dict[str, Spans] = {}
+            by_section[example.question.context, tuple(example.sources)].append(asked[example.question.key])
+    parts: dict[Key, Spans] = {}
     for (book, sources), questions in progress_bar(by_section.items(), desc="Fitting", unit="section", delay=1):
         requests = scorer.bundled(questions) if isinstance(scorer, EndpointScorer) else questions
         spans = _widest(requests, sources, fits, max_length or scorer.max_length or len(book))
         context = _excerpt(book, spans)
         for question in questions if spans != [(0, len(book))] else ():
-            for key in [question.id, *(control_id(question, name) for name in controls)]:
+            for key in (Key(question.id, variant) for variant in ["", *controls]):
                 if key in asked and asked[key].context:
                     asked[key], parts[key] = replace(asked[key], context=context), list(map(list, spans))
     return list(asked.values()), parts

@@ -55,10 +55,10 @@ def overflow_of(settings: ContextSettings, model: ModelSettings, retriever: Any)
 
 def retrieve(questions: Sequence[Question], scorer: Scorer, retriever: Retriever | None) -> Shorten:
     """Each question gets its own best passages."""
-    ranked = dict(zip((question.id for question in questions), rankings(questions, retriever), strict=True))
+    ranked = dict(zip((question.key for question in questions), rankings(questions, retriever), strict=True))
 
     def shorten(question: Question) -> tuple[list[Question], Spans]:
-        spans = best_spans(question, ranked[question.id], scorer)
+        spans = best_spans(question, ranked[question.key], scorer)
         return [replace(question, context=readable(question.context).context(spans))], list(map(list, spans))
 
     return shorten

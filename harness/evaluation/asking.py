@@ -9,12 +9,9 @@ from harness.context.passages import readable, retrieved_spans
 from harness.evaluation.novel import NAME as NOVEL_READER
 from harness.evaluation.novel.reader import NovelReader
 from harness.evaluation.novel.system import named_system, retriever_for
-from harness.evaluation.scoring import checked_scores
-from harness.outputs import Scored, unanswered_cause
+from harness.evaluation.scoring import checked_answers
+from harness.outputs import Answer, unanswered_cause
 from harness.questions import Question
-from harness.scorers.endpoint import ServerScorer
-from harness.scorers.protocol import Scorer
-from harness.scorers.readers import TextAnswer
 from harness.settings import Settings
 from harness.tasks.protocol import UNANSWERED, chosen_option
 from qa_corpus.books.layout import headings_over
@@ -62,11 +59,11 @@ def ask_book(
         raise InputError(f"{model} has an untrained head, so it would only guess. Choose another --model.")
     asked = Question("asked", text, question, tuple(options))
     if isinstance(reader, NovelReader):
-        scored = reader.answers([asked])[asked.id]
+        scored = reader.answer([asked])[0]
         spans = [(start, end) for start, end in scored.context_spans or [[0, len(text)]]]
     else:
         spans = retrieved_spans(asked, reader, budget, retriever)
-        scored = _scored(reader, replace(asked, context=readable(text).context(spans)))
+        scored = checked_answers(reader, [replace(asked, context=readable(text).context(spans))])[0]
     found = _answer(scored, asked)
     chapters = chapters_of(cleaned)
     passages = [
@@ -78,20 +75,13 @@ def ask_book(
     return found | {"model": system.name, "scorer": system.scorer, "passages": passages, "cuts": left_out}
 
 
-def _scored(reader: Scorer, question: Question) -> Scored:
-    if isinstance(reader, ServerScorer):
-        return reader.answer(question)
-    [scores] = checked_scores(reader, [question])
-    return Scored(list(scores), False, text=scores.text if isinstance(scores, TextAnswer) else "")
-
-
-def _answer(scored: Scored, question: Question) -> dict[str, Any]:
+def _answer(scored: Answer, question: Question) -> dict[str, Any]:
     best = chosen_option(scored) if question.options else None
     answer = scored.text if best is None else "" if best == UNANSWERED else question.options[best]
-    found = {"answer": answer, "prediction": best, "options": list(question.options), "scores": scored.scores}
-    if not scored.reply or "text" not in scored.reply:
+    found = {"answer": answer, "prediction": best, "options": list(question.options), "scores": list(scored.scores)}
+    if not scored.reply or scored.reply.text is None:
         return found
-    return {**found, "reply": scored.reply, "cause": None if answer else unanswered_cause(scored.reply)}
+    return {**found, "reply": scored.reply.as_stored(), "cause": None if answer else unanswered_cause(scored.reply)}
 
 
 def _check(question: str, options: list[str]) -> None:

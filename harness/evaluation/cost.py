@@ -91,12 +91,12 @@ def estimate(scorer: ServerScorer, requests: Sequence[list[Question]], fit: Fit)
         found["counted_by_option"] = True
     prices = {}
     if settings.input_price is not None:
-        prices["price"] = price([{"prompt_tokens": tokens}], settings)
+        prices["price"] = price([Reply(prompt_tokens=tokens)], settings)
     if settings.cached_input_price is not None:
-        counts = {"prompt_tokens": tokens, "cached_tokens": cacheable, "cache_write_tokens": written}
+        counts = Reply(prompt_tokens=tokens, cached_tokens=cacheable, cache_write_tokens=written)
         prices["price_with_cache"] = price([counts], settings)
     if settings.output_price is not None:
-        prices["price_per_1000_reply_tokens"] = price([{"completion_tokens": 1000 * count}], settings)
+        prices["price_per_1000_reply_tokens"] = price([Reply(completion_tokens=1000 * count)], settings)
     shown = min((questions[0] for questions in requests), key=lambda each: (not each.context, len(each.context)))
     return found | prices | {"prompt": scorer.request(*fit(shown)).turns}
 
@@ -127,7 +127,7 @@ def confirm_cost(runs: Sequence[tuple[ServerScorer, Sequence[list[Question]]]]) 
     sizes = [size for scorer, own in runs for each in own for size in _limited_sizes(scorer, scorer.bundled(each))]
     if (tokens := sum(sizes)) <= LARGE_RUN_TOKENS:
         return
-    cost = price([{"prompt_tokens": tokens}], settings)
+    cost = price([Reply(prompt_tokens=tokens)], settings)
     message = (
         f"This would send {len(sizes):,} requests with {'up to' if runs[0][0].max_length else 'about'} {tokens:,} "
         f"prompt tokens{f', which cost {format_price(cost)} without a cache' if cost else ''}. {_saving(runs, tokens)}"
@@ -175,5 +175,5 @@ def price(replies: Iterable[Reply], settings: EndpointSettings) -> float:
     saved = 0 if settings.cached_input_price is None else settings.cached_input_price - full
     rates = {"prompt_tokens": full, "estimated_tokens": full, "cached_tokens": saved, "completion_tokens": written}
     rates["cache_write_tokens"] = full * _CACHE_WRITE_SURCHARGE
-    total = sum(rate * (reply.get(name) or 0) for reply in replies for name, rate in rates.items())
+    total = sum(rate * getattr(reply, name) for reply in replies for name, rate in rates.items())
     return round(total / _PRICED_TOKENS, 6)

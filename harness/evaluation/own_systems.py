@@ -78,7 +78,7 @@ def own_system(
     if isinstance(model, str) and model.startswith(_PREDICTIONS):
         return _predictions_system(Path(model.removeprefix(_PREDICTIONS)).expanduser(), settings, task, rows)
     load = partial(FunctionScorer, find_function(), settings.function, settings.context.max_length, task.in_words)
-    return System(name_of(model), "function", None, UNKNOWN_WEIGHTS, load)
+    return System(name_of(model), "function", None, UNKNOWN_WEIGHTS, load, kind="function")
 
 
 def _predictions_system(path: Path, settings: Settings, task: Task, rows: Rows) -> System:
@@ -87,4 +87,11 @@ def _predictions_system(path: Path, settings: Settings, task: Task, rows: Rows) 
     whole = task if len(task.examples) == task.n_in_split else whole_task(rows, settings.task)
     asked, in_split = [each.question for each in task.examples], {each.question.id for each in whole.examples}
     scorer = PredictionsScorer(path, asked, in_split, settings.task.control_names)
-    return System(f"{_PREDICTIONS}{path.name}", "predictions", None, hash_bytes(read_bytes(path)), lambda: scorer)
+    return System(
+        f"{_PREDICTIONS}{path.name}",
+        "predictions",
+        None,
+        hash_bytes(read_bytes(path)),
+        lambda: scorer,
+        kind="predictions",
+    )

@@ -12,7 +12,7 @@ from harness.evaluation.kept_model import KeptModel
 from harness.evaluation.shots import draw_shots
 from harness.evaluation.systems import System
 from harness.evaluation.workers import Workers
-from harness.questions import Example, Question
+from harness.questions import Example, Key, Question
 from harness.runs.notes import overlap_note
 from harness.runs.results import RunIdentity
 from harness.runs.training_record import training_overlap
@@ -129,7 +129,7 @@ class Plan:
             )
         return scorer
 
-    def questions(self, scorer: Scorer) -> tuple[list[Question], dict[str, Spans]]:
+    def questions(self, scorer: Scorer) -> tuple[list[Question], dict[Key, Spans]]:
         """As they are put to the scorer, and the parts that are left of any context that is already shortened."""
         if self.settings.context.around_section:
             return with_sections(self.task, scorer, self.settings.context.max_length, self.settings.task.control_names)
@@ -176,13 +176,17 @@ def _run_key(plan: Plan) -> str:
     works = hash_values(map(_described_by, task.examples))
     others = [questions_hash(task.other_rows()), rows_hash(task.other_rows())]
     parts: list[object] = [identity.model_dump(), works, others, settings.affecting_scores()]
-    parts += [(asdict(question), answer) for question, answer in plan.shots]
+    parts += [(_as_keyed(question), answer) for question, answer in plan.shots]
     parts += books_hash(example.question for example in task.examples)
     if retriever := plan.model.overflow.retriever:
         parts.append(retriever.weights_hash or False)
     if settings.context.around_section:
         parts.append([example.evidence + example.decoys or example.section for example in task.examples])
     return hash_value(parts)
+
+
+def _as_keyed(question: Question) -> dict[str, Any]:
+    return {name: value for name, value in asdict(question).items() if name != "variant"}
 
 
 def _described_by(example: Example) -> list[object]:

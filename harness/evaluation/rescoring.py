@@ -1,22 +1,23 @@
 """Reading a run's stored replies again, with no model and no request."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from harness.evaluation.cost import cost_notes
-from harness.outputs import Capabilities, Scored
-from harness.questions import Question
+from harness.outputs import Answer, Capabilities
+from harness.questions import Key, Question
 from harness.runs.folder import Run, claimed, read_results, read_run, write_run
 from harness.runs.notes import run_notes, unanswered_counts
 from harness.runs.results import Results
 from harness.scorers.replies import scored_reply
 from harness.settings import Settings, TaskSettings
-from harness.tasks import make_task
+from harness.tasks import make_task, measure
 from harness.tasks.controls import stored_scores
 from harness.tasks.predictions import Prediction
 from harness.tasks.protocol import Task
 from harness.tasks.rows import open_rows, questions_hash, rows_hash
-from harness.tasks.shortlist import shortlist_id
+from harness.tasks.shortlist import SHORTLISTED
 from harness.tasks.ties import DRAWN_SINCE
 from qa_corpus.support.errors import InputError
 
@@ -65,36 +66,36 @@ def _settings(results: Results) -> TaskSettings:
     return Settings.from_stored(results.settings | {"threshold": results.threshold}).task
 
 
-def scores_of(run: Run) -> dict[str, Scored]:
-    """What the run's predictions and controls were made from, by question id."""
-    stored: dict[str, Scored] = {}
+def scores_of(run: Run) -> dict[Key, Answer]:
+    """What the run's predictions and controls were made from, by key."""
+    stored: dict[Key, Answer] = {}
     for prediction in run.predictions:
         stored |= stored_scores(prediction, run.results.settings["seed"])
-        stored[prediction.id] = stored[prediction.id]._replace(context_spans=prediction.context_spans)
     return stored
 
 
 def _rescored(run: Run, task: Task) -> tuple[Results, list[Prediction]]:
     stored = scores_of(run)
-    stored |= {shortlist_id(each.question): stored[each.question.id] for each in task.examples}
-    scored = {question.id: _read_again(stored[question.id], question) for question in task.questions(_REPLYING)}
-    predictions, task_fields = task.outcome(scored)
+    stored |= {Key(each.question.id, SHORTLISTED): stored[each.question.key] for each in task.examples}
+    scored = {question.key: _read_again(stored[question.key], question) for question in task.questions(_REPLYING)}
+    predictions, task_fields = measure(task, scored)
     task_fields.pop("threshold_from", None)
     task_fields["scoring_version"] = max(run.results.scoring_version, task.changed_in)
     counts = run.results.replies | unanswered_counts(predictions)
-    results = run.results.model_copy(update=task_fields | {"metrics": task.metrics(predictions), "replies": counts})
+    results = run.results.model_copy(update=task_fields | {"replies": counts})
     results.notes = run_notes(results, task.examples, predictions) + cost_notes(results)
     if "requests" not in run.results.replies:
         results.notes.append(_OLD_RUN)
     return results, predictions
 
 
-def _read_again(stored: Scored, question: Question) -> Scored:
-    if stored.reply is None:
+def _read_again(stored: Answer, question: Question) -> Answer:
+    if stored.reply is None or stored.reply.text is None:
         return stored
-    scored = scored_reply(stored.reply, question, stored.truncated)._replace(context_spans=stored.context_spans)
+    read = scored_reply(stored.reply, question, stored.truncated)
+    scored = replace(stored, scores=read.scores, text=read.text, declined=False)
     # An answer in words keeps the model's confidence, against which the threshold was set.
-    return scored._replace(scores=stored.scores) if stored.scores and not question.options else scored
+    return replace(scored, scores=stored.scores) if stored.scores and not question.options else scored
 
 
 def _replies(predictions: list[Prediction]) -> dict[str, list[str | None]]:

@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Container
 from contextlib import nullcontext
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -17,14 +18,16 @@ from harness.evaluation.plan import Plan, checked_settings, plan_run
 from harness.evaluation.rescoring import scores_of
 from harness.evaluation.scoring import Fitter, by_context, dry_run_of, journal_replies, score_questions
 from harness.models.in_memory import without_dropout
-from harness.outputs import Scored
-from harness.questions import Question
+from harness.outputs import Answer
+from harness.questions import Key, Question
 from harness.runs.folder import Journal, claimed, read_run, supersede, write_run
 from harness.runs.notes import UNTRAINED, reply_counts, run_notes
 from harness.runs.results import Results
 from harness.runs.training_record import training_overlap
 from harness.scorers.endpoint import ServerScorer
 from harness.scorers.protocol import Scorer
+from harness.settings import EndpointSettings
+from harness.tasks import measure
 from harness.tasks.in_memory import located
 from harness.tasks.rows import build_of, open_rows
 from qa_corpus.support.errors import InputError, require_positive
@@ -78,11 +81,11 @@ def run_evaluation(
     return results.as_stored() | {"run_folder": str(folder)}
 
 
-def count_requests(plan: Plan, answered: Container[str] = ()) -> dict[str, Any]:
+def count_requests(plan: Plan, answered: Container[Key] = ()) -> dict[str, Any]:
     scorer = plan.scorer()
     assert isinstance(scorer, ServerScorer)
     questions, parts = plan.questions(scorer)
-    waiting = [question for question in questions if question.id not in answered]
+    waiting = [question for question in questions if question.key not in answered]
     return dry_run_of(scorer, waiting, Fitter(scorer, plan.model.overflow, questions, parts))
 
 
@@ -105,7 +108,7 @@ def carry_out(plan: Plan, folder: Path, choice: Choice, allowance: Allowance | N
         _check_scorer(plan, scorer)
         if isinstance(scorer, ServerScorer) and not allowance.is_confirmed:
             kept = workers.gathered(set(kept_scores(plan, folder, earlier)))[0]
-            confirm_cost([(scorer, by_context([each for each in questions if each.id not in kept]))])
+            confirm_cost([(scorer, by_context([each for each in questions if each.key not in kept]))])
         if workers.is_first and earlier.discards:
             supersede(folder, plan.key if plan.is_provable else None)
         workers.gathered(None)
@@ -113,12 +116,12 @@ def carry_out(plan: Plan, folder: Path, choice: Choice, allowance: Allowance | N
         if finished and workers.is_first and not journal.scored:
             # Controls are being added to a finished run, whose own scores stand.
             journal.add(scores_of(read_run(folder)), finished.scoring_seconds)
-        score_questions(scorer, questions, journal, fitter, workers, allowance.spent_elsewhere)
+        score_questions(scorer, questions, plan.task.examples, journal, fitter, workers, allowance.spent_elsewhere)
         return _write(plan, scorer, questions, journal), True
 
 
-def kept_scores(plan: Plan, folder: Path, earlier: Earlier) -> dict[str, Scored]:
-    """By question id, what the run will not ask again."""
+def kept_scores(plan: Plan, folder: Path, earlier: Earlier) -> dict[Key, Answer]:
+    """What the run will not ask again."""
     if earlier.discards and not plan.is_provable:
         return {}
     return Journal(folder, plan.key).scored or (scores_of(read_run(folder)) if earlier.finished else {})
@@ -146,9 +149,17 @@ def _check_scorer(plan: Plan, scorer: Scorer) -> None:
         raise InputError(f"--form is for the choice and nli scorers, not {plan.system.scorer}. Leave it out.")
 
 
+def _priced(answers: dict[Key, Answer], settings: EndpointSettings) -> dict[Key, Answer]:
+    if not settings.has_prices:
+        return answers
+    return {
+        key: replace(each, cost=price([each.reply], settings)) if each.reply else each for key, each in answers.items()
+    }
+
+
 def _write(plan: Plan, scorer: Scorer, questions: list[Question], journal: Journal) -> Results:
     task, settings, workers, examples = plan.task, plan.settings, plan.workers, plan.task.examples
-    predictions, task_fields = task.outcome(journal.scored)
+    predictions, task_fields = measure(task, _priced(journal.scored, plan.settings.endpoint))
     any_length = settings.context.max_length and reads_any_length(scorer, questions, settings.context.max_length)
     has_prices = isinstance(scorer, ServerScorer) and settings.endpoint.has_prices
     where_set: dict[str, Any] = {
@@ -163,13 +174,13 @@ def _write(plan: Plan, scorer: Scorer, questions: list[Question], journal: Journ
     }
     results = Results(
         **plan.identity.model_dump(),
+        model_kind=plan.system.kind,
         data=_named(plan.rows.data),
         settings=settings.as_stored(),
         run_key=plan.key,
         training_overlap=training_overlap(plan.system.training, examples),
         **{name: value for name, value in where_set.items() if value is not None},
         works=len({example.work_id for example in examples}),
-        metrics=task.metrics(predictions),
         **task_fields,
         truncated=sum(prediction.truncated for prediction in predictions),
         max_length=scorer.max_length or (settings.context.max_length if settings.context.around_section else None),

@@ -5,6 +5,8 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from harness.context.fitter import Fitter, Inputs, by_context
@@ -12,12 +14,13 @@ from harness.context.overflows import combined
 from harness.evaluation.cost import checked_requests, estimate, warn_of_cost
 from harness.evaluation.workers import Workers
 from harness.models.loading import without_cudnn_attention
-from harness.outputs import Reply, Scored
-from harness.questions import Question
+from harness.outputs import Answer, Reply
+from harness.questions import Example, Key, Question
 from harness.runs.folder import Journal
 from harness.scorers.endpoint import ServerScorer
 from harness.scorers.protocol import Scorer, Streaming
-from harness.scorers.readers import TextAnswer, best_answer
+from harness.tasks.evidence import in_source, words_in
+from harness.tasks.shortlist import SHORTLISTED
 from qa_corpus.support.errors import InputError, first_line, is_out_of_memory
 from qa_corpus.support.formatting import progress_bar
 
@@ -26,15 +29,50 @@ logger = logging.getLogger(__name__)
 _GROUP_CHARACTERS = 24_000
 # A context is counted for each question on it, since each makes a prompt of its own.
 _CALL_CHARACTERS = 2_000_000
+_OPEN_CONTEXTS = 16
+
+
+class _Reading:
+    """Notes in each answer how many words the system was given, and places what it cites in the row's context."""
+
+    def __init__(self, questions: Sequence[Question], examples: Sequence[Example], fitter: Fitter) -> None:
+        self._fitter, self._shown = fitter, {question.key: question.context for question in questions}
+        self._contexts = {example.question.key: example.question.context for example in examples}
+        self._words = lru_cache(_OPEN_CONTEXTS)(lambda text: words_in(text, [(0, len(text))]))
+
+    def fit(self, question: Question) -> tuple[Question, bool]:
+        shown, truncated = self._fitter.one_input(question)
+        self._shown[question.key] = shown.context
+        return shown, truncated
+
+    def noted(self, answers: dict[Key, Answer]) -> dict[Key, Answer]:
+        return {key: self._noted(key, answer) for key, answer in self._fitter.noted(answers).items()}
+
+    def _noted(self, key: Key, answer: Answer) -> Answer:
+        shown, spans = self._shown.pop(key), answer.context_spans
+        if key.variant not in ("", SHORTLISTED):
+            return replace(answer, evidence=None)
+        context = self._contexts.get(key, shown)
+        if answer.evidence and shown != context:
+            answer = replace(answer, evidence=in_source(answer.evidence, shown, context, self._fitter.parts[key]))
+        if answer.words_given is None:
+            answer = replace(answer, words_given=words_in(context, spans) if spans else self._words(shown))
+        return answer
 
 
 @without_cudnn_attention()
 def score_questions(
-    scorer: Scorer, questions: Sequence[Question], journal: Journal, fitter: Fitter, workers: Workers, spent: int = 0
+    scorer: Scorer,
+    questions: Sequence[Question],
+    examples: Sequence[Example],
+    journal: Journal,
+    fitter: Fitter,
+    workers: Workers,
+    spent: int = 0,
 ) -> None:
     """Afterwards, every worker's journal holds the scores of all. A sweep's other cells have `spent` some tokens."""
     _pool(journal, workers)
-    waiting = [question for question in questions if question.id not in journal.scored]
+    waiting = [question for question in questions if question.key not in journal.scored]
     done = len(questions) - len(waiting)
     if done:
         logger.info("Resuming: %d of %d questions are scored already.", done, len(questions))
@@ -43,14 +81,15 @@ def score_questions(
     if isinstance(scorer, ServerScorer):
         warn_of_cost(scorer, checked_requests(scorer, contexts))
         scorer.resume(journal_replies(journal), tried_before=journal.seconds > 0, spent=spent)
+    reading = _Reading(waiting, examples, fitter)
     total, label = done + sum(map(len, contexts)), "Scoring" + f" (worker {workers.index})" * (workers.count > 1)
     with progress_bar(total=total, initial=done, desc=label, unit="question", disable=not workers.is_first) as progress:
         started = time.perf_counter()
         # A stream has one input for each question, so windows go in groups.
         stream = scorer.stream if isinstance(scorer, Streaming) and not fitter.in_windows else None
         in_groups = (_score_group(scorer, group) for group in _groups(contexts, fitter))
-        for scored in stream(contexts, fitter.one_input) if stream else in_groups:
-            journal.add(fitter.noted(scored), time.perf_counter() - started)
+        for scored in stream(contexts, reading.fit) if stream else in_groups:
+            journal.add(reading.noted(scored), time.perf_counter() - started)
             started = time.perf_counter()
             progress.update(len(scored))
     _pool(journal, workers)
@@ -61,7 +100,7 @@ def dry_run_of(scorer: ServerScorer, questions: Sequence[Question], fitter: Fitt
         return {"requests": 0, "prompt_tokens": 0}
     fitter.check(questions)
     requests = checked_requests(scorer, by_context(questions))
-    around_section = sum(request.id in fitter.parts for context in requests for request in context)
+    around_section = sum(request.key in fitter.parts for context in requests for request in context)
     found = estimate(scorer, requests, fitter.one_input)
     return found | {"truncated": found["truncated"] + around_section}
 
@@ -92,13 +131,16 @@ def _groups(contexts: list[list[Question]], fitter: Fitter) -> Iterator[list[Inp
         yield group
 
 
-def _score_group(scorer: Scorer, group: list[Inputs]) -> dict[str, Scored]:
+def _score_group(scorer: Scorer, group: list[Inputs]) -> dict[Key, Answer]:
     shown = [question for inputs in group for question in inputs.shown]
-    scores: dict[int, list[float]] = {}
+    scores: dict[int, Answer] = {}
     for call in _calls(shown):
-        scores.update(zip(call, checked_scores(scorer, [shown[at] for at in call]), strict=True))
+        scores.update(zip(call, checked_answers(scorer, [shown[at] for at in call]), strict=True))
     rows = (scores[at] for at in range(len(shown)))
-    return {each.id: _scored([next(rows) for _ in each.shown], each.overflowed) for each in group}
+    return {
+        each.key: _scored([next(rows) for _ in each.shown], each.overflowed, bool(each.shown[0].options))
+        for each in group
+    }
 
 
 def _calls(shown: Sequence[Question]) -> Iterator[list[int]]:
@@ -117,23 +159,26 @@ def _calls(shown: Sequence[Question]) -> Iterator[list[int]]:
         yield sorted(call)
 
 
-def _scored(windows: list[list[float]], overflowed: bool) -> Scored:
-    if answers := [row for row in windows if isinstance(row, TextAnswer)]:
-        best = best_answer(answers)
-        return Scored(list(best), overflowed, text=best.text)
-    return Scored(combined(windows), overflowed)
+def _scored(windows: list[Answer], overflowed: bool, has_options: bool) -> Answer:
+    if has_options:
+        best = replace(windows[0], scores=combined([each.scores for each in windows]))
+    else:  # Most windows hold no evidence, so any answer goes before none.
+        best = max(windows, key=lambda each: (bool(each.text), each.scores[0]))
+    counts = ([getattr(each, name) for each in windows] for name in ["input_tokens", "output_tokens"])
+    read, written = (None if None in each else sum(each) for each in counts)
+    return replace(best, truncated=overflowed, input_tokens=read, output_tokens=written)
 
 
 @without_cudnn_attention()
-def checked_scores(scorer: Scorer, questions: list[Question]) -> list[list[float]]:
+def checked_answers(scorer: Scorer, questions: list[Question]) -> list[Answer]:
     try:
-        scores = scorer.score(questions)
+        answers = scorer.answer(questions)
     except (RuntimeError, MemoryError) as error:
         if is_out_of_memory(error):
             remedy = "Free some and run again to resume, or use --dtype bfloat16 or a lower --max-length."
             raise InputError(f"Out of memory ({first_line(error)}). {remedy}") from error
         raise
-    for question, row in zip(questions, scores, strict=True):
-        if not all(map(math.isfinite, row)):
-            raise InputError(f"The model gave {row} for question {question.id}. Use --dtype float32, or check it.")
-    return scores
+    for question, answer in zip(questions, answers, strict=True):
+        if not all(map(math.isfinite, row := answer.scores)):
+            raise InputError(f"The model gave {row} for question {question.key}. Use --dtype float32, or check it.")
+    return answers

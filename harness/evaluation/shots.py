@@ -24,9 +24,9 @@ def draw_shots(task: Task, rows: Rows, count: int, settings: TaskSettings) -> li
         raise InputError(f"--shots come from training works, and {rows.data} has no train split. Leave it out.")
     training = whole_task(open_rows(rows.data, rows.config, "train"), settings)
     asked = {
-        question.id: question for question in training.questions(Capabilities(prompted=True, answers_in_words=True))
+        question.key: question for question in training.questions(Capabilities(prompted=True, answers_in_words=True))
     }
-    if not any(example.question.id in asked for example in training.examples):
+    if not any(example.question.key in asked for example in training.examples):
         raise InputError(f"A model reads only a shortlist of the options in {rows.config}. Leave out --shots.")
     scored = {mark for example in task.examples for mark in _marks(example)}
     usable = [
@@ -39,7 +39,7 @@ def draw_shots(task: Task, rows: Rows, count: int, settings: TaskSettings) -> li
             "Lower it, or score a split whose works are not in train."
         )
     drawn = sample_over_works(usable, count, settings.seed, in_turns=True)
-    return [Shot(_shortened(asked[each.question.id]), _answer(each)) for each in drawn]
+    return [Shot(_shortened(asked[each.question.key]), _answer(each)) for each in drawn]
 
 
 def _marks(example: Example) -> set[tuple[str, str]]:

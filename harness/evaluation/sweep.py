@@ -20,6 +20,7 @@ from harness.evaluation.run import carry_out, count_requests, has_controls, kept
 from harness.evaluation.scoring import by_context, journal_replies
 from harness.evaluation.sweep_cells import Cell, cells_by_model
 from harness.evaluation.workers import Workers
+from harness.outputs import Reply
 from harness.questions import Question
 from harness.runs.folder import Journal, locked, supersede
 from harness.runs.results import Results
@@ -160,7 +161,7 @@ class _Sweep:
         kept = kept_scores(plan, folder, earlier_answers(plan, folder, self.choice))
         scorer = (plan := plan.narrowed()).scorer()
         assert isinstance(scorer, ServerScorer)
-        return scorer, by_context([each for each in plan.questions(scorer)[0] if each.id not in kept])
+        return scorer, by_context([each for each in plan.questions(scorer)[0] if each.key not in kept])
 
     def attempt(self, cell: Cell, model: KeptModel) -> Cell:
         try:
@@ -181,7 +182,7 @@ class _Sweep:
         except InputError:
             self.spent += sum(map(tokens_of, journal_replies(Journal(folder, plan.key))))
             raise
-        self.spent += tokens_of(results.replies)
+        self.spent += tokens_of(Reply.from_stored(results.replies))
         return {"status": "scored" if is_new else "skipped"} | _figures(results)
 
     def _foreseen(self, plan: Plan, folder: Path) -> Cell:

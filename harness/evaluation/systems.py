@@ -10,7 +10,7 @@ from pathlib import Path
 from harness.baselines.rules import RULES, WEIGHTS_HASHES, RuleScorer
 from harness.baselines.trainable import TRAINABLE, family_of
 from harness.models.endpoint import base_address
-from harness.runs.results import UNKNOWN_WEIGHTS
+from harness.runs.results import UNKNOWN_WEIGHTS, ModelKind
 from harness.runs.training_record import Record, record_of
 from harness.scorers import OPTION_PROMPTS, SCORER_NAMES, choose_scorer, make_scorer
 from harness.scorers.endpoint import EndpointScorer
@@ -32,6 +32,7 @@ class System:
     weights_hash: str
     load: Callable[[], Scorer]
     training: Record | None = None
+    kind: ModelKind = "endpoint"
 
 
 def find_system(
@@ -56,7 +57,12 @@ def find_system(
         if scorer or revision:
             raise InputError(f"{name} has no scorers and no revisions. Leave out --scorer and --revision.")
         return System(
-            name, "baseline", None, WEIGHTS_HASHES.get(name, name), lambda: RuleScorer(name, settings.model.seed)
+            name,
+            "baseline",
+            None,
+            WEIGHTS_HASHES.get(name, name),
+            lambda: RuleScorer(name, settings.model.seed),
+            kind="baseline",
         )
     file, _, function = name.rpartition(":")
     if file and Path(f"{file}.py").is_file() and not Path(name).exists():
@@ -69,17 +75,20 @@ def find_system(
 
 def checkpoint_system(checkpoint: Checkpoint, scorer: str | None, settings: Settings, in_words: bool) -> System:
     name = checkpoint.name
+    kind: ModelKind = (
+        "loaded" if checkpoint.weights_hash == UNKNOWN_WEIGHTS else "hub" if checkpoint.commit else "local"
+    )
     if family := family_of(checkpoint):
         if scorer:
             raise InputError(f"{name} is a trained baseline, which scores in its own way. Leave out --scorer.")
         own = partial(pkgutil.resolve_name(family.scorer), checkpoint, settings.model)
-        return System(name, family.name, checkpoint.commit, checkpoint.weights_hash, own, record_of(checkpoint))
+        return System(name, family.name, checkpoint.commit, checkpoint.weights_hash, own, record_of(checkpoint), kind)
     record = record_of(checkpoint)
     trained_for = (record or {}).get("scorer")
     chosen, reason = (scorer, "you asked for it") if scorer else choose_scorer(checkpoint, in_words, trained_for)
     logger.info("Scoring %s with the %s scorer, because %s.", name, chosen, reason)
     load = partial(make_scorer, chosen, checkpoint, settings.model, settings.prompt)
-    return System(name, chosen, checkpoint.commit, checkpoint.weights_hash, load, record)
+    return System(name, chosen, checkpoint.commit, checkpoint.weights_hash, load, record, kind)
 
 
 def _endpoint_system(name: str, scorer: str | None, revision: str | None, settings: Settings) -> System:

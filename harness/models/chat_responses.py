@@ -50,9 +50,9 @@ class ServerError(Exception):
     def reply(self) -> Reply | None:
         """Where the error is only this question's outcome, which other servers report in a reply."""
         if self.status in {0, 400, 403, 422, 451} and _FILTERED.search(self.message):
-            return {"text": "", "model": "", "finish_reason": "content_filter", "refused": True}
+            return Reply(text="", finish_reason="content_filter", refused=True)
         if self.status in {0, 400} and _CUT_OFF.search(self.message):
-            return {"text": "", "model": "", "finish_reason": "length"}
+            return Reply(text="", finish_reason="length")
         return None
 
     @property
@@ -103,8 +103,8 @@ def read_reply(body: Any) -> Reply:
         raise_reported(body.get("error"))
         choice = body["choices"][0]
         raise_reported(choice.get("error"))
-        reply = _message(choice) | token_counts(body.get("usage") or {})
-        return {"text": "", "model": str(body.get("model") or "")} | {name: v for name, v in reply.items() if v}
+        fields = _message(choice) | token_counts(body.get("usage") or {})
+        return Reply.from_stored(fields | {"model": str(body.get("model") or "")})
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
         raise ServerError("its reply is not a chat completion") from None
 
@@ -115,7 +115,7 @@ def raise_reported(error: Any) -> None:
         raise ServerError(error, int(code) if re.fullmatch(r"[45]\d\d", code) else 0)
 
 
-def _message(choice: dict[str, Any]) -> Reply:
+def _message(choice: dict[str, Any]) -> dict[str, Any]:
     finish, message = str(choice.get("finish_reason") or ""), choice.get("message") or {}
     if finish in _FAILED_FINISH:
         raise ServerError(f"its reply ended with {finish!r}")

@@ -48,15 +48,15 @@ class CompletionsClient(Connection):
         self._method: _Method | None = None
         self._choosing = Lock()
 
-    def log_likelihoods(self, request: Request) -> Reply:
-        """With them as `scores`. Requests go one after another, so each finds the one before it in the cache."""
+    def log_likelihoods(self, request: Request) -> tuple[list[float], Reply]:
+        """Requests go one after another, so each finds the one before it in the cache."""
         with self._choosing:
             self._method = method = self._method or self._best_method()
         replies: list[Reply] = []
         scores, counts = method(list(request.prompt), request.continuations, replies), Counter[str]()
         for reply in replies:
-            counts.update(reply["counts"])
-        return {"scores": scores, "model": self.hidden(replies[-1]["model"]), "requests": len(replies), **counts}
+            counts.update({name: count for name, count in vars(reply).items() if name.endswith("_tokens")})
+        return scores, Reply.from_stored({"model": self.hidden(replies[-1].model), "requests": len(replies), **counts})
 
     def _best_method(self) -> _Method:
         if self._gives_forced_tokens():
@@ -64,7 +64,7 @@ class CompletionsClient(Connection):
             return self._by_forcing
         replies: list[Reply] = []
         [echoed] = self._by_echo(self._probe, [self._word], replies)
-        self._require_same_tokens(_PROBE_WORD, replies[0]["text"])
+        self._require_same_tokens(_PROBE_WORD, replies[0].text or "")
         if self._sglang_agrees(echoed):
             logger.info("The server scores through SGLang's /generate, which keeps its prefix cache in use.")
             return self._by_sglang
@@ -190,7 +190,7 @@ class CompletionsClient(Connection):
             except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
                 raise ServerError("its reply has no log-probabilities that can be read") from None
             counts["prompt_tokens"] = counts["prompt_tokens"] or sent
-            replies.append({"model": str(body.get("model") or ""), "text": text, "counts": counts})
+            replies.append(Reply.from_stored({"model": str(body.get("model") or ""), "text": text, **counts}))
             return found
 
         return self.retried(url, attempt)

@@ -5,6 +5,7 @@ import logging
 import re
 import time
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from threading import Event
 from typing import Any, TypeVar
 
@@ -123,8 +124,8 @@ class Client(Connection):
     def ask(self, messages: Messages, **extras: Any) -> Reply:
         """`extras` are fields that the request can do without, should the server refuse them."""
         reply = self._complete(messages, extras)
-        read = reply.get("prompt_tokens", 0)
-        if reply.get("refused") or not (read or reply["text"]):
+        read = reply.prompt_tokens
+        if reply.refused or not (read or reply.text):
             return reply
         if not self._truncation.was_cut(messages, read, lambda longer: self._count(longer, extras)):
             return reply
@@ -137,14 +138,16 @@ class Client(Connection):
                 f"shorten the input with a --max-length below {read}, or accept the loss with --allow-truncation."
                 + earlier
             )
-        return reply | {"server_truncated": True}
+        return replace(reply, server_truncated=True)
 
     def _count(self, messages: Messages, extras: Mapping[str, Any]) -> int:
-        return int(self._complete(messages, extras).get("prompt_tokens", 0))
+        return self._complete(messages, extras).prompt_tokens
 
     def _complete(self, messages: Messages, extras: Mapping[str, Any]) -> Reply:
         reply = self.retried(self._url, lambda: self._attempt(messages, extras))
-        return {name: self.hidden(value) if isinstance(value, str) else value for name, value in reply.items()}
+        return Reply.from_stored(
+            {name: self.hidden(value) if isinstance(value, str) else value for name, value in vars(reply).items()}
+        )
 
     def _attempt(self, messages: Messages, extras: Mapping[str, Any]) -> Reply:
         while True:

@@ -72,14 +72,14 @@ class PromptCache:
 
     def check(self, context: str, reply: Reply, was_expected: bool) -> None:
         """`was_expected` is what `should_hold` said before the request was sent."""
-        if not reply.get("prompt_tokens") or context_tokens(context) < self._fewest_tokens:
+        if not reply.prompt_tokens or context_tokens(context) < self._fewest_tokens:
             return
-        cached = reply.get("cached_tokens", 0)
+        cached = reply.cached_tokens
         with self._lock:
             self._sent.add(hash(context))
             if not was_expected or self._has_warned:
                 return
-            self._misses = self._misses + 1 if 2 * cached < min(context_tokens(context), reply["prompt_tokens"]) else 0
+            self._misses = self._misses + 1 if 2 * cached < min(context_tokens(context), reply.prompt_tokens) else 0
             if self._misses == _MISSES_TO_WARN:
                 self._has_warned = True
                 logger.warning(

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +10,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from filelock import FileLock, Timeout
 
-from harness.outputs import Scored
+from harness.outputs import Answer
+from harness.questions import Key
 from harness.runs.results import KIND, VERSION, Results, first_fault
 from harness.tasks.predictions import Prediction, with_keys
 from qa_corpus.support.errors import InputError
@@ -19,6 +21,7 @@ RESULTS_NAME = "results.json"
 PREDICTIONS_NAME = "predictions.jsonl"
 _NEXT_RESULTS_NAME = ".results.next.json"
 _SUPERSEDED_NAME = ".superseded"
+_JOURNAL_VERSION = 2
 
 _Stored = TypeVar("_Stored", Results, Prediction)
 
@@ -38,7 +41,7 @@ class Journal:
         With no `key`, it reads the journals of every unfinished run in the folder.
         """
         self._key, self.path = key, folder / f"progress-{(key or '')[:32]}-{worker}.jsonl"
-        self.scored: dict[str, Scored] = {}
+        self.scored: dict[Key, Answer] = {}
         self.seconds = 0.0
         # Workers run side by side, so the time is the slowest's.
         self.seconds = max(map(self._read, journal_files(folder, key)), default=0.0)
@@ -56,17 +59,30 @@ class Journal:
         for path in journal_files(self.path.parent, self._key):
             path.unlink(missing_ok=True)
 
-    def add(self, scored: dict[str, Scored], seconds: float) -> None:
-        entry = {"format_version": VERSION, "seconds": seconds, "scored": scored}
+    def add(self, scored: dict[Key, Answer], seconds: float) -> None:
+        answers = [key._asdict() | {"answer": answer.as_stored()} for key, answer in scored.items()]
+        entry = {"format_version": _JOURNAL_VERSION, "seconds": seconds, "answers": answers}
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with self.path.open("a", encoding="utf-8") as file:
             # The break comes first, to end any line that was cut short.
             file.write("\n" + json.dumps(entry))
-        self._take(entry)
+        self.scored |= scored
+        self.seconds += seconds
 
     def _take(self, entry: dict[str, Any]) -> None:
-        self.scored |= {question_id: Scored(*values) for question_id, values in entry["scored"].items()}
+        """A question on which the system failed is not taken up, so that it is asked again."""
+        stored = entry["answers"] if "answers" in entry else map(_from_version_1, entry["scored"].items())
+        answers = {Key(each["id"], each["variant"]): Answer.from_stored(each["answer"]) for each in stored}
+        self.scored |= {key: answer for key, answer in answers.items() if answer.error is None}
         self.seconds += entry["seconds"]
+
+
+def _from_version_1(item: tuple[str, list[Any]]) -> dict[str, Any]:
+    """It had the variant at the end of the id, and an answer's fields in a list."""
+    name, values = item
+    key = re.fullmatch(r"(.*) \((closed_book|options_only|reordered|validation|shortlist)\)", name, re.DOTALL)
+    answer = dict(zip(["scores", "truncated", "reply", "text", "declined", "context_spans"], values, strict=False))
+    return {"id": key[1] if key else name, "variant": key[2] if key else "", "answer": answer}
 
 
 @contextmanager

@@ -4,8 +4,8 @@ import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
-from harness.outputs import Cause, Scored
-from harness.questions import Example
+from harness.outputs import Answer, Cause
+from harness.questions import Example, Key
 from harness.runs.results import Results
 from harness.tasks.controls import control_notes
 from harness.tasks.predictions import Prediction, with_keys
@@ -24,22 +24,22 @@ _OVERFLOW_NOTES = {
 }
 
 
-def reply_counts(all_scored: Mapping[str, Scored], predictions: list[Prediction]) -> dict[str, Any]:
+def reply_counts(all_scored: Mapping[Key, Answer], predictions: list[Prediction]) -> dict[str, Any]:
     """What a model wrote. Replies and tokens include the controls'. Empty for a scorer that writes nothing."""
     replies = [scored.reply for scored in all_scored.values() if scored.reply]
     if not replies:
         return {}
     return {
         "n": len(replies),
-        "requests": sum(each.get("requests") or (each.get("number") or 1) == 1 for each in replies),
+        "requests": sum(each.requests or each.number <= 1 for each in replies),
         **unanswered_counts(predictions),
-        "models": sorted({each["model"] for each in replies if each.get("model")}),
-        **{name: sum(each.get(name) or 0 for each in replies) for name in _TOKEN_COUNTS},
+        "models": sorted({each.model for each in replies if each.model}),
+        **{name: sum(getattr(each, name) for each in replies) for name in _TOKEN_COUNTS},
     }
 
 
 def unanswered_counts(predictions: Sequence[Prediction]) -> dict[str, int]:
-    causes = [each.cause or "no option" for each in predictions if each.prediction == UNANSWERED]
+    causes = [each.cause or "no option" for each in predictions if each.prediction == UNANSWERED and not each.error]
     return {"unanswered": len(causes)} | {cause.replace(" ", "_"): causes.count(cause) for cause in get_args(Cause)}
 
 
@@ -84,8 +84,10 @@ def run_notes(results: Results, examples: Sequence[Example], predictions: list[P
     dropped = sum(each.server_truncated for each in predictions)
     n, cut, leaked = results.n, results.truncated - dropped, results.chosen_with_answer
     controls = [reply for each in predictions for reply in each.control_replies.values()]
-    lost = sum(each.cause is not None for each in controls)
+    lost = sum(bool(each.cause or each.error) for each in controls)
     overlap = overlap_note(results.training_overlap)
+    unanswered = "replies named no option" if results.replies else "questions got no answer"
+    failure = next((each.error.splitlines()[-1][:200] for each in predictions if each.error), "")
     served = results.replies.get("models", [])
     shortened = f"inputs were past {results.max_length} tokens, and {_OVERFLOW_NOTES.get(results.overflow)}"
     if results.max_length is None:
@@ -109,7 +111,9 @@ def run_notes(results: Results, examples: Sequence[Example], predictions: list[P
         f"{silent} of {n} answers are empty.": silent,
         f"{refused} of {n} questions were refused, and count as wrong.": refused,
         f"{cut_off} of {n} replies were cut off, and count as wrong. Raise --max-new-tokens.": cut_off,
-        f"{no_option} of {n} replies named no option, and count as wrong.": no_option,
+        f"{no_option} of {n} {unanswered}, and count as wrong.": no_option,
+        f"{results.failed} of {n} questions failed, and count as wrong. --resume asks them again. The first error: "
+        f"{failure}": results.failed,
         f"{lost} of the controls' {len(controls)} replies have no answer, and count as wrong.": lost,
         f"{flagged} of {n} questions are flagged in the errata as doubtful, and are scored as they stand.": flagged,
         f"The server answered as several models: {', '.join(served)}.": len(served) > 1,

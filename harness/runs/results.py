@@ -1,11 +1,11 @@
 """The content of results.json."""
 
-import re
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ValidationError, model_validator
 
 from harness.tasks import TASKS
+from harness.tasks.predictions import Usage
 from qa_corpus.support.errors import first_line, require_known
 
 KIND = "sparknotes-qa run"
@@ -13,10 +13,26 @@ VERSION = 1
 UNKNOWN_WEIGHTS = "unknown"
 
 
+ModelKind = Literal["hub", "local", "loaded", "endpoint", "function", "predictions", "baseline", "reader"]
+
+
+def kind_in_earlier_release(name: str, revision: str | None, weights_hash: str, scorer: str) -> ModelKind:
+    """Runs and submissions did not always say what kind of model they scored."""
+    own: dict[str, ModelKind] = {"function": "function", "predictions": "predictions", "baseline": "baseline"}
+    if scorer in own:
+        return own[scorer]
+    if name.startswith("reader:"):
+        return "reader"
+    if name.endswith(" (loaded)"):
+        return "loaded"
+    return "endpoint" if weights_hash == UNKNOWN_WEIGHTS else "hub" if revision else "local"
+
+
 class ModelSource(NamedTuple):
     name: str
     revision: str | None
     weights_hash: str
+    kind: ModelKind
 
     @property
     def is_pinned(self) -> bool:
@@ -25,16 +41,16 @@ class ModelSource(NamedTuple):
 
     @property
     def is_baseline(self) -> bool:
-        return self.is_pinned and self.weights_hash == self.name
+        return self.kind == "baseline"
 
     @property
     def is_local(self) -> bool:
-        return not self.revision and bool(re.fullmatch(r"[0-9a-f]{64}", self.weights_hash))
+        return self.kind == "local"
 
     @property
     def public_id(self) -> str | None:
         """None for a local or served model, whose name may be a path."""
-        return self.name if self.revision or self.is_baseline else None
+        return self.name if self.kind in ("hub", "baseline") else None
 
 
 class RunIdentity(BaseModel):
@@ -56,20 +72,24 @@ class RunIdentity(BaseModel):
     questions_hash: str
     rows_hash: str
 
-    @property
-    def source(self) -> ModelSource:
-        return ModelSource(self.model, self.model_revision, self.weights_hash)
-
 
 class Results(RunIdentity, extra="allow"):
     """Fields with a default belong to some tasks only, and are stored where set."""
 
+    model_kind: ModelKind
+    name: str | None = None
+    """What `--name` called the system. Tables, plots and submissions show it in place of `model`."""
     data: str
     settings: dict[str, Any]
     run_key: str
     training_overlap: dict[str, int] | None
     works: int
     metrics: dict[str, Any]
+    evidence_from: Literal["cited", "given"] | None = None
+    """What `evidence_recall` and `words_cited` are of. None where the rows have no evidence."""
+    usage: Usage | None = None
+    failed: int = 0
+    """Questions on which the system raised an error, under `--on-error wrong`. They count as wrong."""
     breakdown: dict[str, dict[str, dict[str, Any]]] = {}
     controls: dict[str, dict[str, Any]] = {}
     threshold: float | int | None = None
@@ -105,11 +125,16 @@ class Results(RunIdentity, extra="allow"):
     @model_validator(mode="before")
     @classmethod
     def _from_earlier_release(cls, stored: Any) -> Any:
-        """Earlier releases kept `excluded_ids` among the settings."""
-        settings = stored.get("settings") if isinstance(stored, dict) else None
-        if isinstance(settings, dict) and settings.get("excluded_ids"):
-            return {"excluded_ids": settings["excluded_ids"]} | stored
-        return stored
+        """Earlier releases stored no `model_kind`, and kept `excluded_ids` among the settings."""
+        if not isinstance(stored, dict) or "model_kind" in stored:
+            return stored
+        name, weights_hash, scorer = (str(stored.get(each)) for each in ["model", "weights_hash", "scorer"])
+        added: dict[str, Any] = {
+            "model_kind": kind_in_earlier_release(name, stored.get("model_revision"), weights_hash, scorer)
+        }
+        if isinstance(settings := stored.get("settings"), dict) and settings.get("excluded_ids"):
+            added["excluded_ids"] = settings["excluded_ids"]
+        return added | stored
 
     @model_validator(mode="after")
     def _has_headline(self) -> Self:
@@ -117,6 +142,10 @@ class Results(RunIdentity, extra="allow"):
         if self.is_scored and not isinstance(self.metrics.get(headline := TASKS[self.task].headline), float):
             raise ValueError(f"metrics.{headline} should be a number")
         return self
+
+    @property
+    def source(self) -> ModelSource:
+        return ModelSource(self.model, self.model_revision, self.weights_hash, self.model_kind)
 
     @property
     def is_scored(self) -> bool:

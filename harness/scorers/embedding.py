@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from harness.models.loading import input_limit, tune
 from harness.models.tokenizing import PlainText
-from harness.outputs import Capabilities
+from harness.outputs import Answer, Capabilities
 from harness.questions import Question
 from harness.scorers.protocol import Scorer
 from harness.settings import ModelSettings, PromptSettings
@@ -29,7 +29,7 @@ class EmbeddingScorer(Scorer):
         """The context is read a sentence at a time, so any length of it fits."""
         return all(self._within_limit(claim, "query") for claim in self._claims(question))
 
-    def score(self, questions: Sequence[Question]) -> list[list[float]]:
+    def answer(self, questions: Sequence[Question]) -> list[Answer]:
         pieces = {context: self._pieces(context) for context in {question.context for question in questions}}
         distinct = sorted({piece for each in pieces.values() for piece in each})
         rows = {piece: row for row, piece in enumerate(distinct)}
@@ -40,7 +40,7 @@ class EmbeddingScorer(Scorer):
         for question in questions:
             context = vectors[[rows[piece] for piece in pieces[question.context]]]
             scores.append([float((context @ next(claims)).max()) for _ in question.options])
-        return scores
+        return [Answer(scores=row) for row in scores]
 
     def _claims(self, question: Question) -> list[str]:
         return [self._plain(f"{question.text} {option}") for option in question.options]

@@ -3,22 +3,25 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from harness.models import tokenizing
 from harness.models.endpoint import Client, Connection
 from harness.models.prompt_cache import PromptCache
 from harness.models.token_estimates import prompt_tokens, text_tokens
-from harness.outputs import Capabilities, Reply, Scored, unanswered_cause
-from harness.questions import Question
+from harness.outputs import Answer, Capabilities, Reply, unanswered_cause
+from harness.questions import Key, Question
 from harness.scorers.numbered_answers import answers_schema
 from harness.scorers.protocol import CHARACTERS_PER_TOKEN, Fit, Scorer
 from harness.scorers.replies import scored_reply
 from harness.scorers.stops import Budget, FirstReplies
-from harness.settings import ContextSettings, EndpointSettings, PromptSettings, TaskSettings
-from harness.tasks.controls import control_id
+from harness.settings import ContextSettings, EndpointSettings, PromptSettings
 from harness.tasks.prompts import Numbered, Prompts, Style, Turn, numbered
 from qa_corpus.support.errors import InputError
+
+_Outcome = tuple[Reply, dict[Key, Answer]]
+"""A request's reply, and the answers that it holds."""
 
 
 class Request(NamedTuple):
@@ -48,22 +51,17 @@ class ServerScorer(Scorer):
 
     def resume(self, earlier: Sequence[Reply], *, tried_before: bool, spent: int = 0) -> None:
         self._budget = Budget(self.settings.max_tokens_total, earlier, spent)
-        self._earlier_models = {reply["model"] for reply in earlier if reply.get("model")}
+        self._earlier_models = {reply.model for reply in earlier if reply.model}
         self._first = FirstReplies(earlier, accept_refusals=tried_before)
 
-    def score(self, questions: Sequence[Question]) -> list[list[float]]:
-        return [self.answer(question).scores for question in questions]
-
-    def answer(self, question: Question) -> Scored:
-        request = self.request(question)
-        return self._read(self._send(request, shares_context=False), request)[question.id]
+    def answer(self, questions: Sequence[Question]) -> list[Answer]:
+        return [self._ask(self.request(each), shares_context=False)[1][each.key] for each in questions]
 
     def bundled(self, questions: Sequence[Question], size: int | None = None) -> list[Question]:
         """A context's questions, as one for each request. A control would give away the question that it repeats."""
         by_control: dict[str, list[Question]] = defaultdict(list)
-        endings = [control_id(Question("", "", "", ()), name) for name in TaskSettings(controls=True).control_names]
         for question in questions:
-            by_control[next(filter(question.id.endswith, endings), "")].append(question)
+            by_control[question.variant].append(question)
         size = size or self.settings.questions_per_request
         return [numbered(alike[at : at + size]) for alike in by_control.values() for at in range(0, len(alike), size)]
 
@@ -74,9 +72,9 @@ class ServerScorer(Scorer):
         """How many requests a dry run counts for it."""
         return 1
 
-    def stream(self, contexts: Sequence[list[Question]], fit: Fit) -> Iterator[dict[str, Scored]]:
+    def stream(self, contexts: Sequence[list[Question]], fit: Fit) -> Iterator[dict[Key, Answer]]:
         queue, budget, first = _Queue(list(map(self.bundled, contexts))), self._budget, self._first
-        running: dict[Future[Reply], tuple[Request, list[Question]]] = {}
+        running: dict[Future[_Outcome], tuple[Request, list[Question]]] = {}
         failure: BaseException | None = None
         with ThreadPoolExecutor(self.settings.concurrency) as pool:
             try:
@@ -86,13 +84,13 @@ class ServerScorer(Scorer):
                     for future in wait(running, return_when=FIRST_COMPLETED).done:
                         request, followers = running.pop(future)
                         # Replies on their way are paid for, and are still kept.
-                        if error := future.exception() or self._change_of_model(future.result()):
+                        if error := future.exception() or self._change_of_model(future.result()[0]):
                             failure = failure or error
                             self._client.stopping.set()
                             continue
-                        reply = future.result()
+                        reply, answers = future.result()
                         budget.spend(reply, request.tokens)
-                        if scored := first.to_store(reply, self._read(reply, request)):
+                        if scored := first.to_store(reply, answers):
                             yield scored
                         if first.all_failed and unanswered_cause(reply) == "refused":
                             queue.postpone(request.question, followers)
@@ -108,10 +106,10 @@ class ServerScorer(Scorer):
         yield first.released()
 
     def _change_of_model(self, reply: Reply) -> InputError | None:
-        if not (self._earlier_models and reply.get("model")) or reply["model"] in self._earlier_models:
+        if not (self._earlier_models and reply.model) or reply.model in self._earlier_models:
             return None
         return InputError(
-            f"The server now answers as {reply['model']!r}, and the run's earlier answers are from "
+            f"The server now answers as {reply.model!r}, and the run's earlier answers are from "
             f"{' and '.join(map(repr, sorted(self._earlier_models)))}. One score cannot be of two models. Serve the "
             "earlier one again, or start anew with --overwrite or another --out."
         )
@@ -119,7 +117,7 @@ class ServerScorer(Scorer):
     def _start(
         self,
         queue: "_Queue",
-        running: dict[Future[Reply], tuple[Request, list[Question]]],
+        running: dict[Future[_Outcome], tuple[Request, list[Question]]],
         pool: ThreadPoolExecutor,
         fit: Fit,
     ) -> None:
@@ -142,12 +140,9 @@ class ServerScorer(Scorer):
             if has_own_passages:
                 queue.cached.extend(followers)
                 followers = []
-            running[pool.submit(self._send, request, shares_context=shares_context)] = request, followers
+            running[pool.submit(self._ask, request, shares_context=shares_context)] = request, followers
 
-    def _send(self, request: Request, *, shares_context: bool) -> Reply:
-        raise NotImplementedError
-
-    def _read(self, reply: Reply, request: Request) -> dict[str, Scored]:
+    def _ask(self, request: Request, *, shares_context: bool) -> _Outcome:
         raise NotImplementedError
 
 
@@ -163,14 +158,14 @@ class EndpointScorer(ServerScorer):
         super().__init__(Client(model, settings), settings, prompt, context)
         self._cache = PromptCache(model, settings)
         self.pays_to_cache = self._cache.is_marked
-        self._schemas: dict[str, dict[str, Any]] = {}
+        self._schemas: dict[Key, dict[str, Any]] = {}
 
-    def stream(self, contexts: Sequence[list[Question]], fit: Fit) -> Iterator[dict[str, Scored]]:
+    def stream(self, contexts: Sequence[list[Question]], fit: Fit) -> Iterator[dict[Key, Answer]]:
         # A provider caches the schema with the prompt's beginning, so a context's requests all have the same one.
         for questions in contexts:
             if several := [each for each in self.bundled(questions) if isinstance(each, Numbered)]:
                 schema = answers_schema(max(len(each.questions) for each in several), questions)
-                self._schemas |= {each.id: schema for each in several}
+                self._schemas |= {each.key: schema for each in several}
         return super().stream(contexts, fit)
 
     def fits(self, question: Question) -> bool:
@@ -182,30 +177,34 @@ class EndpointScorer(ServerScorer):
         turns = self._turns(question)
         return Request(question, turns, truncated, prompt_tokens(turns, question.context))
 
-    def _send(self, request: Request, *, shares_context: bool) -> Reply:
+    def _ask(self, request: Request, *, shares_context: bool) -> _Outcome:
+        reply = self._send(request, shares_context)
+        return reply, self._read(reply, request)
+
+    def _send(self, request: Request, shares_context: bool) -> Reply:
         context = request.question.context
         messages, extras = self._cache.prepared(request.turns, context if shares_context else "")
-        if schema := self._schemas.get(request.question.id):
+        if schema := self._schemas.get(request.question.key):
             extras["response_format"] = schema
         is_expected = self._cache.should_hold(context)
         reply = self._client.ask(messages, **extras)
         if shares_context:
             self._cache.check(context, reply, is_expected)
-        if reply.get("prompt_tokens") or reply.get("refused"):
+        if reply.prompt_tokens or reply.refused:
             return reply
-        return reply | {"estimated_tokens": request.tokens + text_tokens(reply["text"] + reply.get("reasoning", ""))}
+        return replace(reply, estimated_tokens=request.tokens + text_tokens((reply.text or "") + reply.reasoning))
 
     def _turns(self, question: Question) -> list[Turn]:
         return self.prompts.turns(question, Style.LAST_LINE if question.options else Style.FEW_WORDS)
 
-    def _read(self, reply: Reply, request: Request) -> dict[str, Scored]:
-        asked, truncated = request.question, request.truncated or bool(reply.get("server_truncated"))
+    def _read(self, reply: Reply, request: Request) -> dict[Key, Answer]:
+        asked, truncated = request.question, request.truncated or reply.server_truncated
         if not isinstance(asked, Numbered):
-            return {asked.id: scored_reply(reply, asked, truncated)}
-        uncounted = {name: value for name, value in reply.items() if not name.endswith("_tokens")}
+            return {asked.key: scored_reply(reply, asked, truncated)}
+        uncounted = Reply(**{name: value for name, value in reply.as_stored().items() if not name.endswith("_tokens")})
         return {
-            question.id: scored_reply(
-                (reply if number == 1 else uncounted) | {"number": number, "questions_asked": len(asked.questions)},
+            question.key: scored_reply(
+                replace(reply if number == 1 else uncounted, number=number, questions_asked=len(asked.questions)),
                 question,
                 truncated,
             )

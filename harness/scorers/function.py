@@ -1,12 +1,13 @@
 """A user's own function as a scorer."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
-from harness.outputs import Capabilities, Scored
-from harness.questions import Question
-from harness.scorers.answers import scored_answer
+from harness.outputs import Answer, Capabilities
+from harness.questions import Key, Question
+from harness.scorers.answers import checked_answer
 from harness.scorers.protocol import CHARACTERS_PER_TOKEN, Fit, Scorer
 from harness.settings import FunctionSettings
 from qa_corpus.support.errors import InputError
@@ -33,13 +34,13 @@ class FunctionScorer(Scorer):
     def fits(self, question: Question) -> bool:
         return fits_by_characters(question, self.max_length)
 
-    def stream(self, contexts: Sequence[list[Question]], fit: Fit) -> Iterator[dict[str, Scored]]:
+    def stream(self, contexts: Sequence[list[Question]], fit: Fit) -> Iterator[dict[Key, Answer]]:
         waiting = map(fit, chain.from_iterable(contexts))
         while batch := list(islice(waiting, self._batch_size or 1)):
-            answers = self._answers([question for question, _ in batch])
+            answers = self._answers([replace(question, id=str(question.key)) for question, _ in batch])
             for answer, (question, truncated) in zip(answers, batch, strict=True):
                 try:
-                    yield {question.id: scored_answer(answer, question, truncated)}
+                    yield {question.key: replace(checked_answer(answer, question), truncated=truncated)}
                 except ValueError as fault:
                     raise self._refusal(f"question {question.id}", str(fault)) from None
 

@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from operator import itemgetter
 from pathlib import Path
 
 from harness.models.generation import Writer, Written
 from harness.models.loading import input_limit
 from harness.models.tokenizing import split_thought
-from harness.outputs import Capabilities, Reply, Scored, unanswered_cause
-from harness.questions import Question
+from harness.outputs import Answer, Capabilities, Reply, unanswered_cause
+from harness.questions import Key, Question
 from harness.scorers.prompting import LikelihoodScorer
 from harness.scorers.protocol import Fit
-from harness.scorers.readers import TextAnswer
 from harness.scorers.replies import scored_reply
 from harness.scorers.written_answers import has_answer, written_answer
 from harness.settings import ModelSettings, PromptSettings
@@ -57,26 +57,28 @@ class GeneratingScorer(LikelihoodScorer):
             return model.within_limit(length) and length + self.reply_tokens * shares_window <= self._window
         return model.within_limit(length + self._words_tokens * shares_window)
 
-    def score(self, questions: Sequence[Question]) -> list[list[float]]:
+    def answer(self, questions: Sequence[Question]) -> list[Answer]:
         found = {index: row for ready in self._scored(questions) for index, row in ready.items()}
         rows = [found[index] for index in range(len(questions))]
         for row in rows:
             if row.reply and not any(row.scores):
                 if unanswered_cause(row.reply) == "cut off":
                     raise InputError(f"The reply was cut off at {self.reply_tokens} tokens. Raise --max-new-tokens.")
-                raise InputError(f"The reply, {row.reply['text'][-200:]!r}, chooses no option. Try --scorer letters.")
-        return [row.scores if row.reply else TextAnswer(row.text, row.scores[0]) for row in rows]
+                raise InputError(
+                    f"The reply, {(row.reply.text or '')[-200:]!r}, chooses no option. Try --scorer letters."
+                )
+        return rows
 
-    def stream(self, contexts: Sequence[list[Question]], fit: Fit) -> Iterator[dict[str, Scored]]:
+    def stream(self, contexts: Sequence[list[Question]], fit: Fit) -> Iterator[dict[Key, Answer]]:
         group: list[tuple[Question, bool]] = []
         for questions in contexts:
             group += map(fit, questions)
             if len(group) >= _GROUP_QUESTIONS or questions is contexts[-1]:
                 for ready in self._scored([question for question, _ in group]):
-                    yield {group[at][0].id: row._replace(truncated=group[at][1]) for at, row in ready.items()}
+                    yield {group[at][0].key: replace(row, truncated=group[at][1]) for at, row in ready.items()}
                 group = []
 
-    def _scored(self, questions: Sequence[Question]) -> Iterator[dict[int, Scored]]:
+    def _scored(self, questions: Sequence[Question]) -> Iterator[dict[int, Answer]]:
         """By the question's index, as they are ready."""
         choices = [index for index, question in enumerate(questions) if question.options]
         others = [index for index, question in enumerate(questions) if not question.options]
@@ -95,7 +97,7 @@ class GeneratingScorer(LikelihoodScorer):
             remedy = "Run again to resume, or use a lower --max-length or --max-new-tokens."
             raise InputError(f"Out of memory ({first_line(error)}). {remedy}") from error
 
-    def _read(self, written: Written, question: Question) -> Scored:
+    def _read(self, written: Written, question: Question) -> Answer:
         return scored_reply(self._reply(written), question, False) if question.options else self._in_words(written)
 
     def _prompt(self, question: Question) -> Sequence[int]:
@@ -111,22 +113,27 @@ class GeneratingScorer(LikelihoodScorer):
         tokenizer, chat = self.language_model.model.tokenizer, self.language_model.chat
         # The marks around a thought may be control tokens, so those are dropped only after the split.
         thought, text = split_thought(written.with_control_tokens, bool(chat and chat.opens_thought))
-        reply = {
-            "text": self._writer.without_control_tokens(text).strip(),
-            "model": self._name,
-            "finish_reason": "stop" if written.finished else "length",
-            "prompt_tokens": written.prompt_tokens,
-            "completion_tokens": written.new_tokens,
-        }
+        reply = Reply(
+            text=self._writer.without_control_tokens(text).strip(),
+            model=self._name,
+            finish_reason="stop" if written.finished else "length",
+            prompt_tokens=written.prompt_tokens,
+            completion_tokens=written.new_tokens,
+        )
         if thought.strip():
             count = len(tokenizer.encode(thought, add_special_tokens=False, verbose=False))
-            reply |= {"reasoning": thought.strip(), "reasoning_tokens": min(count, written.new_tokens)}
+            reply = replace(reply, reasoning=thought.strip(), reasoning_tokens=min(count, written.new_tokens))
         return reply
 
-    def _in_words(self, written: Written) -> Scored:
+    def _in_words(self, written: Written) -> Answer:
         """The score is the geometric mean of its tokens' probabilities."""
         _, text = split_thought(written.with_control_tokens)
         # Under the default limit, a long answer counts as far as it got.
         cut_off = self._asked_tokens and not written.finished
         answer = "" if cut_off else written_answer(self._writer.without_control_tokens(text))
-        return Scored([math.exp(written.log_probability / written.new_tokens)], False, text=answer)
+        return Answer(
+            scores=[math.exp(written.log_probability / written.new_tokens)],
+            text=answer,
+            input_tokens=written.prompt_tokens,
+            output_tokens=written.new_tokens,
+        )

@@ -13,7 +13,7 @@ from harness.models.batching import batches_by_length, padded
 from harness.models.in_memory import InMemory
 from harness.models.loading import LoadedModel, load_model
 from harness.models.tokenizing import PlainText
-from harness.outputs import Capabilities
+from harness.outputs import Answer, Capabilities
 from harness.questions import Question
 from harness.scorers import entailment_index
 from harness.scorers.protocol import Scorer
@@ -74,10 +74,14 @@ class PairScorer(Scorer):
             return False
         return all(self.model.within_limit(len(pair["input_ids"])) for pair in self.encoder.encode(question))
 
-    def score(self, questions: Sequence[Question]) -> list[list[float]]:
-        pairs = [pair for question in questions for pair in self.encoder.encode(question)]
+    def answer(self, questions: Sequence[Question]) -> list[Answer]:
+        encoded = list(map(self.encoder.encode, questions))
+        pairs = [pair for own in encoded for pair in own]
         scores = self.model.shrinking_batches(lambda: self._score_pairs(pairs))
-        return [part.tolist() for part in scores.split([len(question.options) for question in questions])]
+        return [
+            Answer(scores=part.tolist(), input_tokens=sum(len(pair["input_ids"]) for pair in own))
+            for part, own in zip(scores.split(list(map(len, encoded))), encoded, strict=True)
+        ]
 
     @torch.inference_mode()
     def _score_pairs(self, pairs: list[Encoding]) -> torch.Tensor:

@@ -6,15 +6,16 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
 
-from harness.outputs import Capabilities, Scored
-from harness.questions import Question
-from harness.scorers.answers import scored_answer
+from harness.outputs import Answer, Capabilities, no_answer
+from harness.questions import Key, Question
+from harness.scorers.answers import checked_answer
 from harness.scorers.protocol import Fit, Scorer
-from harness.tasks.controls import control_id, controls_of
+from harness.tasks.controls import controls_of
 from harness.tasks.protocol import UNANSWERED
 from harness.tasks.ties import drawn_choice, leaders
 from qa_corpus.english.text import plain_words
@@ -45,12 +46,12 @@ class PredictionsScorer(Scorer):
         rows = _read(path)
         ids = [str(row.cells["id"]).strip() for row in rows]
         _check_ids(path, ids, [question.id for question in asked], in_split)
-        self._rows = dict(zip(ids, rows, strict=True))
-        self._original: dict[str, Question] = {}
+        self._rows = dict(zip(map(Key, ids), rows, strict=True))
+        self._original: dict[Key, Question] = {}
         for question in asked:
             for name in controls_of(question, controls):
-                self._rows[control_id(question, name)] = _control_row(self._rows[question.id], name)
-                self._original[control_id(question, name)] = question
+                self._rows[Key(question.id, name)] = _control_row(self._rows[question.key], name)
+                self._original[Key(question.id, name)] = question
         # "2" may be an index or an option's text, and "A" a letter or a text. The file as a whole tells which.
         answers = [row.cells.get("prediction") for row in rows]
         self._has_texts = any(map(_is_text, answers))
@@ -59,13 +60,13 @@ class PredictionsScorer(Scorer):
             (number, question)
             for question in asked
             if question.options
-            and (number := _number(self._rows[question.id].cells.get("prediction"))) in self._all_numbers
+            and (number := _number(self._rows[question.key].cells.get("prediction"))) in self._all_numbers
         ]
         self._reading = self._reading_of(numbered)
         self.notes = self._doubts(numbered) + self._unused_scores(asked)
 
-    def stream(self, contexts: Sequence[list[Question]], fit: Fit) -> Iterator[dict[str, Scored]]:
-        yield {question.id: self._scored(question) for questions in contexts for question in questions}
+    def stream(self, contexts: Sequence[list[Question]], fit: Fit) -> Iterator[dict[Key, Answer]]:
+        yield {question.key: self._scored(question) for questions in contexts for question in questions}
 
     def _reading_of(self, numbered: list[tuple[float, Question]]) -> _Reading:
         """A number is an index, unless the file gives its other answers as text, or only the texts fit."""
@@ -97,7 +98,7 @@ class PredictionsScorer(Scorer):
             row.place
             for question in asked
             if question.options
-            and (row := self._rows[question.id])
+            and (row := self._rows[question.key])
             and _has_several_scores(row)
             and self._choice(question) not in (None, UNANSWERED)
             and not self._graded(question)
@@ -109,13 +110,13 @@ class PredictionsScorer(Scorer):
             f"or are not a number for each option. The first is in {unused[0].position}."
         ]
 
-    def _scored(self, shown: Question) -> Scored:
-        question = self._original.get(shown.id, shown)
+    def _scored(self, shown: Question) -> Answer:
+        question = self._original.get(shown.key, shown)
         with self._naming_row(shown):
             scored = self._answer(shown, question)
         if question.options == shown.options:
             return scored
-        return scored._replace(scores=[scored.scores[question.options.index(option)] for option in shown.options])
+        return replace(scored, scores=[scored.scores[question.options.index(option)] for option in shown.options])
 
     @contextmanager
     def _naming_row(self, shown: Question) -> Iterator[None]:
@@ -124,33 +125,33 @@ class PredictionsScorer(Scorer):
         except InputError:
             raise
         except ValueError as fault:
-            place, question = self._rows[shown.id].place, self._original.get(shown.id, shown)
+            place, question = self._rows[shown.key].place, self._original.get(shown.key, shown)
             raise InputError(f"{place}: the answer to question {question.id} is {fault}.") from None
 
-    def _answer(self, shown: Question, question: Question) -> Scored:
-        cells = self._rows[shown.id].cells
+    def _answer(self, shown: Question, question: Question) -> Answer:
+        cells = self._rows[shown.key].cells
         answer, scores = cells.get("prediction"), _listed(cells.get("scores"))
         if not question.options:
-            return scored_answer(str(answer) if isinstance(answer, int | float) else answer or "", question)
+            return checked_answer(str(answer) if isinstance(answer, int | float) else answer or "", question)
         index = self._choice(shown)
         if index is None and scores:
-            return scored_answer(scores, question)
+            return checked_answer(scores, question)
         if index in (None, UNANSWERED):
-            return Scored([0.0] * len(question.options), False, declined=True)
+            return no_answer(question.options)
         graded = self._graded(shown)
-        return _with_winner(graded, index, question) if graded else scored_answer(index, question)
+        return _with_winner(graded, index, question) if graded else checked_answer(index, question)
 
-    def _graded(self, shown: Question) -> Scored | None:
+    def _graded(self, shown: Question) -> Answer | None:
         """The prediction stands. Scores beside it rank the other options, if they agree with it."""
-        scores, index = _listed(self._rows[shown.id].cells.get("scores")), self._choice(shown)
+        scores, index = _listed(self._rows[shown.key].cells.get("scores")), self._choice(shown)
         with suppress(ValueError):
-            if isinstance(scores, list) and index in leaders((graded := scored_answer(scores, shown)).scores):
+            if isinstance(scores, list) and index in leaders((graded := checked_answer(scores, shown)).scores):
                 return graded
         return None
 
     def _choice(self, shown: Question) -> Any:
         """An index, a list of scores or None. A control's number is always an index."""
-        answer, question = self._rows[shown.id].cells.get("prediction"), self._original.get(shown.id, shown)
+        answer, question = self._rows[shown.key].cells.get("prediction"), self._original.get(shown.key, shown)
         with self._naming_row(shown):
             if (number := _number(answer)) is not None:
                 return _numbered_option(
@@ -238,12 +239,12 @@ def _listed(cell: Any) -> Any:
     return [_number(each) if isinstance(each, str) and _number(each) is not None else each for each in cell]
 
 
-def _with_winner(scored: Scored, index: int, question: Question) -> Scored:
+def _with_winner(scored: Answer, index: int, question: Question) -> Answer:
     """Where the file has settled a tie otherwise than the draw would, its option gains the least that there is."""
     if drawn_choice(question.id, scored.scores) == index:
         return scored
     raised = [math.nextafter(score, math.inf) if at == index else score for at, score in enumerate(scored.scores)]
-    return scored._replace(scores=raised)
+    return replace(scored, scores=raised)
 
 
 def _from_json(cell: Any) -> Any:

@@ -1,6 +1,7 @@
 """Scorers that prompt a language model: for an option's letter, or for its text."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from transformers import AutoModelForSeq2SeqLM
 
@@ -8,7 +9,7 @@ from harness.models.causal import CausalModel
 from harness.models.loading import causal_class, load_model
 from harness.models.seq2seq import Seq2SeqModel
 from harness.models.tokenizing import PlainText, Request
-from harness.outputs import Capabilities
+from harness.outputs import Answer, Capabilities
 from harness.questions import Question
 from harness.scorers import is_causal
 from harness.scorers.protocol import Scorer
@@ -35,8 +36,12 @@ class LikelihoodScorer(Scorer):
             return False
         return self.language_model.fits(self.request(question))
 
-    def score(self, questions: Sequence[Question]) -> list[list[float]]:
-        return self.language_model.log_likelihoods([self.request(question) for question in questions])
+    def answer(self, questions: Sequence[Question]) -> list[Answer]:
+        requests = list(map(self.request, questions))
+        return [
+            Answer(scores=scores, input_tokens=len(request.prompt) + sum(map(len, request.continuations)))
+            for request, scores in zip(requests, self.language_model.log_likelihoods(requests), strict=True)
+        ]
 
     def request(self, question: Question) -> Request:
         answers = list(map(self._plain, self.answers(question)))
@@ -60,10 +65,10 @@ class LettersScorer(LikelihoodScorer):
 class NormalisedLikelihoodScorer(LikelihoodScorer):
     """Per character, like lm-evaluation-harness's `acc_norm`, so that it does not depend on the tokenizer."""
 
-    def score(self, questions: Sequence[Question]) -> list[list[float]]:
+    def answer(self, questions: Sequence[Question]) -> list[Answer]:
         return [
-            [total / len(option) for total, option in zip(totals, question.options, strict=True)]
-            for question, totals in zip(questions, super().score(questions), strict=True)
+            replace(answer, scores=[total / len(text) for total, text in zip(answer.scores, each.options, strict=True)])
+            for each, answer in zip(questions, super().answer(questions), strict=True)
         ]
 
 

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, Protocol, runtime_checkable
 
-from harness.outputs import Capabilities, Scored
-from harness.questions import Question
+from harness.outputs import Answer, Capabilities
+from harness.questions import Key, Question
 from harness.tasks.prompts import Prompts
+from qa_corpus.support.errors import InputError
 
 # Where the tokenizer is unknown. English runs to about four characters a token, so three errs on the short side.
 CHARACTERS_PER_TOKEN = 3
@@ -37,13 +38,22 @@ class Scorer:
         """Whether the model can read all of it."""
         return True
 
-    def score(self, questions: Sequence[Question]) -> list[list[float]]:
-        """A score for each option of each question, which must fit. Higher is better."""
+    def answer(self, questions: Sequence[Question]) -> list[Answer]:
+        """For each question, which must fit: a score for each option, or words and the confidence in them."""
         raise NotImplementedError
+
+    def score(self, questions: Sequence[Question]) -> list[list[float]]:
+        """Only the answers' scores. Higher is better."""
+        return [list(answer.scores) for answer in self.answer(questions)]
 
 
 @runtime_checkable
 class Streaming(Protocol):
     """A scorer that sets its own pace."""
 
-    def stream(self, contexts: Sequence[list[Question]], fit: Fit) -> Iterator[dict[str, Scored]]: ...
+    def stream(self, contexts: Sequence[list[Question]], fit: Fit) -> Iterator[dict[Key, Answer]]: ...
+
+
+def require_no_options(questions: Sequence[Question]) -> None:
+    if any(question.options for question in questions):
+        raise InputError("This reader answers in words and does not choose. Use --config open, or give it no options.")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from harness.outputs import Reply, Scored
+from harness.outputs import Answer, Reply
 from harness.outputs import unanswered_cause as unanswered_cause
 from harness.questions import Question
 from harness.scorers.choosing import UNCLEAR, chosen_in
@@ -20,20 +20,21 @@ _NEXT_TURN = re.compile(
 )
 
 
-def scored_reply(reply: Reply, question: Question, truncated: bool) -> Scored:
+def scored_reply(reply: Reply, question: Question, truncated: bool) -> Answer:
     """A score of 1 for the option that the reply chooses, or its answer in words if the question has no options."""
-    truncated = truncated or bool(reply.get("server_truncated"))
-    text = (reply.get("text") or "") if unanswered_cause(reply) == "no option" else ""
-    if reply.get("number"):
-        answer = numbered_answer(without_thinking(text), question, reply["number"], reply.get("questions_asked"))
+    truncated = truncated or reply.server_truncated
+    text = (reply.text or "") if unanswered_cause(reply) == "no option" else ""
+    if reply.number:
+        answer = numbered_answer(without_thinking(text), question, reply.number, reply.questions_asked or None)
     elif question.options:
         answer = named_option(text, question.options, question.text)
     else:
         parts = [_ends(part) for part in _parts_on(question.text, without_thinking(text))]
         answer = written_answer(next(filter(has_answer, parts), parts[-1]))
     if not question.options:
-        return Scored([1.0], truncated, reply, str(answer or ""))
-    return Scored([float(index == answer) for index in range(len(question.options))], truncated, reply)
+        return Answer(scores=[1.0], text=str(answer or ""), reply=reply, truncated=truncated)
+    scores = [float(index == answer) for index in range(len(question.options))]
+    return Answer(scores=scores, reply=reply, truncated=truncated)
 
 
 def without_thinking(reply: str) -> str:

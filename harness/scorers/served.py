@@ -7,8 +7,8 @@ from harness.models.causal import CausalInputs
 from harness.models.completions import CompletionsClient
 from harness.models.loading import declared_positions, load_tokenizer
 from harness.models.tokenizing import PlainText
-from harness.outputs import Capabilities, Reply, Scored
-from harness.questions import Question
+from harness.outputs import Answer, Capabilities, Reply
+from harness.questions import Key, Question
 from harness.scorers.endpoint import Request, ServerScorer
 from harness.settings import ContextSettings, EndpointSettings, PromptSettings
 from harness.tasks.prompts import Style, letters_of
@@ -75,12 +75,9 @@ class ServedScorer(ServerScorer):
     def _answers(self, question: Question) -> Sequence[str]:
         return letters_of(question) if self._style is Style.LETTER else question.options
 
-    def _send(self, request: Request, *, shares_context: bool) -> Reply:
+    def _ask(self, request: Request, *, shares_context: bool) -> tuple[Reply, dict[Key, Answer]]:
         assert request.encoded is not None
-        return self._client.log_likelihoods(request.encoded)
-
-    def _read(self, reply: Reply, request: Request) -> dict[str, Scored]:
-        question, counts = request.question, {name: value for name, value in reply.items() if name != "scores"}
-        totals = zip(reply["scores"], question.options, strict=True)
-        scores = [total / len(option) if self._per_character else total for total, option in totals]
-        return {question.id: Scored(scores, request.truncated, counts)}
+        question, (totals, reply) = request.question, self._client.log_likelihoods(request.encoded)
+        options = zip(totals, question.options, strict=True)
+        scores = [total / len(option) if self._per_character else total for total, option in options]
+        return reply, {question.key: Answer(scores=scores, truncated=request.truncated, reply=reply)}

@@ -9,10 +9,9 @@ from transformers import MODEL_FOR_QUESTION_ANSWERING_MAPPING, AutoModelForQuest
 
 from harness.models.batching import batches_by_length, padded
 from harness.models.loading import LoadedModel, load_model
-from harness.outputs import Capabilities
+from harness.outputs import Answer, Capabilities
 from harness.questions import Question
-from harness.scorers.protocol import Scorer
-from harness.scorers.readers import TextAnswer, require_no_options
+from harness.scorers.protocol import Scorer, require_no_options
 from harness.settings import ModelSettings, PromptSettings
 from qa_corpus.checkpoints import Checkpoint, has_head
 from qa_corpus.english.text import Span
@@ -100,11 +99,11 @@ class SpanReader(Scorer):
     def fits(self, question: Question) -> bool:
         return self.encoder.has_room(question)
 
-    def score(self, questions: Sequence[Question]) -> list[list[float]]:
+    def answer(self, questions: Sequence[Question]) -> list[Answer]:
         require_no_options(questions)
         windows = [self.encoder.windows(question) for question in questions]
         found = iter(self.model.shrinking_batches(lambda: self._read([each for own in windows for each in own])))
-        return [_reply(each, [next(found) for _ in own]) for each, own in zip(questions, windows, strict=True)]
+        return [_answer(each, own, [next(found) for _ in own]) for each, own in zip(questions, windows, strict=True)]
 
     @torch.inference_mode()
     def _read(self, windows: list[Window]) -> list[_Found]:
@@ -126,11 +125,15 @@ def _best_span(window: Window, starts: torch.Tensor, ends: torch.Tensor) -> _Fou
     return _Found(float(scores[start, length]), span, float(starts[window.null] + ends[window.null]))
 
 
-def _reply(question: Question, found: list[_Found]) -> TextAnswer:
+def _answer(question: Question, windows: list[Window], found: list[_Found]) -> Answer:
     if not found:
-        return TextAnswer("", 0.0)
+        return Answer(scores=[0.0])
     best = max(found, key=lambda each: each.score)
-    return TextAnswer(question.context[slice(*best.span)].strip(), best.score - min(each.null_score for each in found))
+    return Answer(
+        text=question.context[slice(*best.span)].strip(),
+        scores=[best.score - min(each.null_score for each in found)],
+        input_tokens=sum(window.first + len(window.offsets) for window in windows),
+    )
 
 
 def require_span_model(checkpoint: Checkpoint) -> None:

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from harness.outputs import Reply, Scored, unanswered_cause
+from harness.outputs import Answer, Reply, unanswered_cause
+from harness.questions import Key
 from qa_corpus.support.errors import InputError
 
 FAILURES_TO_STOP = 5
@@ -33,8 +34,8 @@ class Budget:
     def spend(self, reply: Reply, estimate: int) -> None:
         self._used += tokens_of(reply)
         self._estimated += estimate
-        self._counted += reply.get("prompt_tokens") or estimate
-        self._longest_reply = max(self._longest_reply, reply.get("completion_tokens") or 0)
+        self._counted += reply.prompt_tokens or estimate
+        self._longest_reply = max(self._longest_reply, reply.completion_tokens)
 
     def error(self, estimate: int) -> InputError:
         return InputError(
@@ -48,7 +49,7 @@ class Budget:
 
 
 def tokens_of(reply: Reply) -> int:
-    return sum(reply.get(name) or 0 for name in ["prompt_tokens", "completion_tokens", "estimated_tokens"])
+    return reply.prompt_tokens + reply.completion_tokens + reply.estimated_tokens
 
 
 class FirstReplies:
@@ -57,9 +58,9 @@ class FirstReplies:
     def __init__(self, earlier: Iterable[Reply] = (), *, accept_refusals: bool = False) -> None:
         self.all_failed, self._accept_refusals = all(map(_has_failed, earlier)), accept_refusals
         self.causes: Counter[str] = Counter()
-        self._held: dict[str, Scored] = {}
+        self._held: dict[Key, Answer] = {}
 
-    def to_store(self, reply: Reply, scored: dict[str, Scored]) -> dict[str, Scored]:
+    def to_store(self, reply: Reply, scored: dict[Key, Answer]) -> dict[Key, Answer]:
         self.all_failed = self.all_failed and _has_failed(reply)
         if not self.all_failed:
             return self.released() | scored
@@ -69,7 +70,7 @@ class FirstReplies:
         self._held |= scored
         return {}
 
-    def released(self) -> dict[str, Scored]:
+    def released(self) -> dict[Key, Answer]:
         held, self._held = self._held, {}
         return held
 

@@ -1,11 +1,16 @@
 """Tasks: what is scored, and how it is measured. A dataset's columns say which task it is."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
+from harness.outputs import Answer
+from harness.questions import Key
 from harness.settings import TaskSettings
 from harness.tasks.choice import ChoiceTask
 from harness.tasks.entailment import EntailmentTask
+from harness.tasks.evidence import evidence_metrics, score_evidence
+from harness.tasks.predictions import Prediction, usage_of
 from harness.tasks.protocol import Task
 from harness.tasks.ranking import RankingTask
 from harness.tasks.rows import Rows, question_columns
@@ -38,3 +43,14 @@ def make_task(rows: Rows, limit: int | None, settings: TaskSettings, excluded_id
 def whole_task(rows: Rows, settings: TaskSettings) -> Task:
     """With every question of the split, and no controls."""
     return task_class(rows)(rows, None, replace(settings, controls=False))
+
+
+def measure(task: Task, answers: Mapping[Key, Answer]) -> tuple[list[Prediction], dict[str, Any]]:
+    """The predictions, and all the fields of the results that follow from them."""
+    predictions, found = task.outcome(answers)
+    if evidence_from := score_evidence(task.examples, predictions):
+        found["evidence_from"] = evidence_from
+    if failed := sum(each.error is not None for each in predictions):
+        found["failed"] = failed
+    metrics = task.metrics(predictions) | evidence_metrics(predictions)
+    return predictions, found | {"metrics": metrics, "usage": usage_of(predictions)}

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any, ClassVar
 
-from harness.outputs import Capabilities, Scored
-from harness.questions import Question
+from harness.outputs import Answer, Capabilities
+from harness.questions import Key, Question
 from harness.settings import TaskSettings
 from harness.tasks.breakdown import breakdown, kinds_of
 from harness.tasks.claim_pairs import pair_metrics
@@ -37,10 +37,10 @@ class ChoiceTask(Task):
         asked = [example.question for example in self.examples]
         return asked + [control for question in asked for control in control_questions(question, self._settings)]
 
-    def outcome(self, scored: Mapping[str, Scored]) -> tuple[list[Prediction], dict[str, Any]]:
+    def outcome(self, scored: Mapping[Key, Answer]) -> tuple[list[Prediction], dict[str, Any]]:
         predictions = []
         for example, kinds in zip(self.examples, self._kinds, strict=True):
-            own = scored[example.question.id]
+            own = scored[example.question.key]
             controls = control_predictions(example.question, scored, self._settings)
             chosen, drawn = self.choice_of(example.question.id, own)
             predictions.append(prediction_of(example, own, chosen, **kinds, **controls, **drawn))

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from harness.outputs import Scored
-from harness.questions import Question
+from harness.outputs import Answer
+from harness.questions import Key, Question
 from harness.settings import TaskSettings
 from harness.tasks.breakdown import mean_metric
 from harness.tasks.option_references import depends_on_order
@@ -29,30 +29,31 @@ def control_questions(question: Question, settings: TaskSettings) -> list[Questi
         "reordered": replace(question, options=tuple(question.options[index] for index in order)),
     }
     names = controls_of(question, settings.control_names)
-    return [replace(changed[name], id=control_id(question, name)) for name in names]
+    return [replace(changed[name], variant=name) for name in names]
 
 
-def control_predictions(question: Question, scored: Mapping[str, Scored], settings: TaskSettings) -> dict[str, Any]:
+def control_predictions(question: Question, scored: Mapping[Key, Answer], settings: TaskSettings) -> dict[str, Any]:
     """Each is the chosen option's place in the dataset's own order."""
-    own = {name: scored[control_id(question, name)] for name in controls_of(question, settings.control_names)}
+    own = {name: scored[Key(question.id, name)] for name in controls_of(question, settings.control_names)}
     if "reordered" in own:
         placed = sorted(zip(_new_order(question, settings.seed), own["reordered"].scores, strict=True))
-        own["reordered"] = own["reordered"]._replace(scores=[score for _, score in placed])
+        own["reordered"] = replace(own["reordered"], scores=[score for _, score in placed])
     chosen = {name: chosen_option(each, drawn_order(question.id)) for name, each in own.items()}
     replies = {name: reply_fields(each.reply, chosen[name]) for name, each in own.items() if each.reply}
+    replies |= {name: {"error": each.error} for name, each in own.items() if each.error}
     return {name: value for name, value in {"controls": chosen, "control_replies": replies}.items() if value}
 
 
-def stored_scores(prediction: Prediction, seed: int) -> dict[str, Scored]:
-    """What a prediction and its controls were made from, by question id. Of a control's scores, the choice is left."""
-    count, declined = len(prediction.scores), prediction.prediction == UNANSWERED
-    scored = {prediction.id: Scored(prediction.scores, prediction.truncated, prediction.as_reply(), declined=declined)}
+def stored_scores(prediction: Prediction, seed: int) -> dict[Key, Answer]:
+    """What a prediction and its controls were made from, by key. Of a control's scores, the choice is left."""
+    count, scored = len(prediction.scores), {Key(prediction.id): prediction.as_answer()}
     question = Question(prediction.id, "", "", ("",) * count)
     for name, chosen in prediction.controls.items():
         order = _new_order(question, seed) if name == "reordered" else range(count)
         reply = prediction.control_replies[name].as_reply() if name in prediction.control_replies else None
+        error = prediction.control_replies[name].error if name in prediction.control_replies else None
         scores = [float(index == chosen) for index in order]
-        scored[control_id(question, name)] = Scored(scores, False, reply, declined=chosen == UNANSWERED)
+        scored[Key(question.id, name)] = Answer(scores=scores, reply=reply, error=error, declined=chosen == UNANSWERED)
     return scored
 
 
@@ -81,10 +82,6 @@ def control_notes(controls: Mapping[str, Mapping[str, Any]], questions: int) -> 
     left_out = controls.get("reordered", {}).get("left_out", 0)
     reason = "because an option names others by their place (such as: Both A and B, All of the above)"
     return [f"{left_out} of {questions} questions are left out of the reordered control, {reason}."] * bool(left_out)
-
-
-def control_id(question: Question, control: str) -> str:
-    return f"{question.id} ({control})"
 
 
 def _new_order(question: Question, seed: int) -> list[int]:

@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from harness.outputs import Capabilities, Scored
-from harness.questions import Example, Question
+from harness.outputs import Answer, Capabilities
+from harness.questions import Example, Key, Question
 from harness.settings import TaskSettings
 from harness.tasks.breakdown import mean_metric
 from harness.tasks.predictions import Prediction, prediction_of
@@ -44,28 +44,28 @@ class EntailmentTask(Task):
             return list(map(as_yes_or_no, pairs))
         return pairs
 
-    def outcome(self, scored: Mapping[str, Scored]) -> tuple[list[Prediction], dict[str, Any]]:
+    def outcome(self, scored: Mapping[Key, Answer]) -> tuple[list[Prediction], dict[str, Any]]:
         threshold, origin = self._threshold(scored)
         predictions = []
         for example in self.examples:
-            own = scored[example.question.id]
+            own = scored[example.question.key]
             score = _entailment_score(own)
             predicted = ENTAILED if score > threshold else NOT_ENTAILED
             predicted = UNANSWERED if chosen_option(own) == UNANSWERED else predicted
             question_id = self._question_ids.get(example.question.id)
-            predictions.append(prediction_of(example, own._replace(scores=[score]), predicted, question_id=question_id))
+            predictions.append(prediction_of(example, replace(own, scores=[score]), predicted, question_id=question_id))
         for question_id, pairs in _rival_pairs(predictions).items():
             best = leaders([pair.scores[0] for pair in pairs])
             if self.draws_ties and len(best) > 1 and _is_answered(pairs):
                 pairs[min(best, key=self.tie_order(question_id))].drawn = True
         return predictions, {"threshold": threshold, "threshold_from": origin, "ties": count_ties(predictions)}
 
-    def _threshold(self, scored: Mapping[str, Scored]) -> tuple[float, str]:
+    def _threshold(self, scored: Mapping[Key, Answer]) -> tuple[float, str]:
         if self._settings.threshold is not None:
             return self._settings.threshold, "--threshold"
         if len({example.label for example in self.validation}) < 2:
             return 0.0, "the default"
-        scores = [_entailment_score(scored[in_validation(example.question).id]) for example in self.validation]
+        scores = [_entailment_score(scored[in_validation(example.question).key]) for example in self.validation]
         if set(scores) <= {-1, 0, 1}:  # These are decisions, which no threshold may overrule.
             return 0.0, "the default"
         return best_threshold(scores, [example.label == ENTAILED for example in self.validation]), "validation"
@@ -118,7 +118,7 @@ def _shown(example: Example, row: dict[str, Any], settings: TaskSettings) -> Exa
     return without_context(example) if settings.closed_book else example
 
 
-def _entailment_score(scored: Scored) -> float:
+def _entailment_score(scored: Answer) -> float:
     """A prompted model's is the log-odds of "Yes" against "No"."""
     return scored.scores[0] - sum(scored.scores[1:])
 

@@ -54,7 +54,7 @@ def numbered(questions: Sequence[Question]) -> Question:
 
 def _numbered(questions: Sequence[Question]) -> Numbered:
     first = questions[0]
-    work = {"title": first.title, "author": first.author}
+    work = {"title": first.title, "author": first.author, "variant": first.variant}
     return Numbered(first.id, first.context, first.text, first.options, tuple(questions), **work)
 
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from harness.outputs import Capabilities, Scored
-from harness.questions import Example, Question
+from harness.outputs import Answer, Capabilities
+from harness.questions import Example, Key, Question
 from harness.settings import TaskSettings
 from harness.tasks.predictions import UNANSWERED as UNANSWERED
 from harness.tasks.predictions import Prediction
@@ -43,10 +43,10 @@ class Task(ABC):
 
     @abstractmethod
     def questions(self, scorer: Capabilities) -> list[Question]:
-        """All that this kind of scorer must score. Each has an id of its own."""
+        """All that this kind of scorer must score. Each has a key of its own."""
 
     @abstractmethod
-    def outcome(self, scored: Mapping[str, Scored]) -> tuple[list[Prediction], dict[str, Any]]:
+    def outcome(self, scored: Mapping[Key, Answer]) -> tuple[list[Prediction], dict[str, Any]]:
         """A prediction for each example, and what the task adds to the results."""
 
     @staticmethod
@@ -62,7 +62,7 @@ class Task(ABC):
     def tie_order(self, question_id: str) -> TieOrder:
         return drawn_order(question_id) if self.draws_ties else float
 
-    def choice_of(self, question_id: str, scored: Scored) -> tuple[int, dict[str, bool]]:
+    def choice_of(self, question_id: str, scored: Answer) -> tuple[int, dict[str, bool]]:
         """The chosen option, and the prediction's `drawn` where a draw chose it."""
         chosen = chosen_option(scored, self.tie_order(question_id))
         drawn = self.draws_ties and chosen != UNANSWERED and len(leaders(scored.scores)) > 1
@@ -81,10 +81,10 @@ def tuning_rows(rows: Rows, settings: TaskSettings) -> Rows | None:
 
 
 def in_validation(question: Question) -> Question:
-    return replace(question, id=f"{question.id} (validation)")
+    return replace(question, variant="validation")
 
 
-def chosen_option(scored: Scored, order: TieOrder = float) -> int:
+def chosen_option(scored: Answer, order: TieOrder = float) -> int:
     if scored.declined or (scored.reply and not any(scored.scores)):
         return UNANSWERED
     return min(leaders(scored.scores), key=order)

@@ -6,15 +6,15 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any, ClassVar
 
-from harness.outputs import Capabilities, Scored
-from harness.questions import Example, Question
+from harness.outputs import Answer, Capabilities
+from harness.questions import Example, Key, Question
 from harness.settings import TaskSettings
 from harness.tasks.breakdown import mean_metric
 from harness.tasks.cast import Aliases, CastQuestion, find_characters, require_cast
 from harness.tasks.predictions import Prediction, prediction_of
 from harness.tasks.protocol import UNANSWERED, Task
 from harness.tasks.rows import Rows, keyed_examples, sample_over_works, without_context
-from harness.tasks.shortlist import SHORTLIST, for_all_options, shortlist_id, shortlisted
+from harness.tasks.shortlist import SHORTLIST, SHORTLISTED, for_all_options, shortlisted
 from harness.tasks.ties import TieOrder, count_ties
 from qa_corpus.records import PARAGRAPH_BREAK
 from qa_corpus.retrieval.book_text import GAP
@@ -44,7 +44,7 @@ class RankingTask(Task):
         asked = [require_cast(example.question, "The task") for example in self.examples]
         return [question if scorer.reads_every_option else shortlisted(question, self._words) for question in asked]
 
-    def outcome(self, scored: Mapping[str, Scored]) -> tuple[list[Prediction], dict[str, Any]]:
+    def outcome(self, scored: Mapping[Key, Answer]) -> tuple[list[Prediction], dict[str, Any]]:
         predictions = []
         for example in self.examples:
             own = self._scores_of(require_cast(example.question, "The task"), scored)
@@ -56,10 +56,10 @@ class RankingTask(Task):
         in_context = fmean(map(_context_has_answer, self.examples))
         return predictions, {"answer_in_context": in_context, "shortlist": shortlist, "ties": count_ties(predictions)}
 
-    def _scores_of(self, question: CastQuestion, scored: Mapping[str, Scored]) -> Scored:
-        if question.id in scored:
-            return scored[question.id]
-        return for_all_options(question, scored[shortlist_id(question)], self._scorer.logit_scale)
+    def _scores_of(self, question: CastQuestion, scored: Mapping[Key, Answer]) -> Answer:
+        if question.key in scored:
+            return scored[question.key]
+        return for_all_options(question, scored[Key(question.id, SHORTLISTED)], self._scorer.logit_scale)
 
     @staticmethod
     def metrics(predictions: Sequence[Prediction]) -> dict[str, Any]:

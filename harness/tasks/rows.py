@@ -199,15 +199,18 @@ def _from_quiz_file(row: dict[str, Any], question: Question, place: str) -> dict
     if not (isinstance(row.get("edition"), int) and isinstance(row.get("evidence"), list)):
         return {}
     found = {"kind": str(row.get("kind") or ""), "edition": row["edition"]}
-    if row.get("context_spans") is not None:  # The offsets are in the book, of which this context is an excerpt.
-        return found
     try:
         spans = {name: tuple((start, end) for start, end in row.get(name) or ()) for name in ["evidence", "decoys"]}
         is_inside = all(0 <= start <= end <= len(question.context) for own in spans.values() for start, end in own)
-    except (TypeError, ValueError) as error:
+        excerpts = tuple((span["start"], span["end"]) for span in row.get("context_spans") or ())
+    except (TypeError, ValueError, KeyError) as error:
         raise InputError(f"{place}: evidence and decoys are lists of [start, end]. Correct the row.") from error
+    if row.get("context_spans") is not None:
+        # A summary has spans too, and only the excerpts of a book name their chapters. A cast's passages are rewritten.
+        is_of_book = "context_chapters" in row and "aliases" not in row
+        return found | {"book_evidence": spans["evidence"], "excerpts": excerpts} if is_of_book else found
     # A user who has shortened the text has left its offsets behind.
-    return found | spans if is_inside else found
+    return found | spans | {"book_evidence": spans["evidence"]} if is_inside else found
 
 
 def _section(row: dict[str, Any], question: Question) -> Span | None:

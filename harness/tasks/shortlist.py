@@ -1,15 +1,19 @@
 """Hundreds of candidates at the cost of a few: a model reads a shortlist, and its scores reorder that."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import log_softmax
 
-from harness.outputs import Scored
+from harness.outputs import Answer
 from harness.questions import Question
 from harness.tasks.cast import CastQuestion, find_characters
 from harness.tasks.excerpts import excerpt
 from qa_corpus.records import PARAGRAPH_BREAK
 
 SHORTLIST = 8
+SHORTLISTED = "shortlist"
+"""The variant of a question that has only the shortlist as its options."""
 
 # Rounded from a log-linear fit on LiteraryQA's validation books and on the quizzes.
 _CONTEXT_WEIGHT = 0.3
@@ -37,23 +41,19 @@ def shortlisted(question: CastQuestion, words: int) -> Question:
     best = _best(prior(question))
     options = tuple(question.options[at] for at in best)
     work = {"title": question.title, "author": question.author}
-    return Question(shortlist_id(question), excerpt(question, best, words), question.text, options, **work)
+    return Question(question.id, excerpt(question, best, words), question.text, options, **work, variant=SHORTLISTED)
 
 
-def shortlist_id(question: Question) -> str:
-    return f"{question.id} (shortlist)"
-
-
-def for_all_options(question: CastQuestion, scored: Scored, logit_scale: float) -> Scored:
+def for_all_options(question: CastQuestion, scored: Answer, logit_scale: float) -> Answer:
     """The others follow the shortlist, in their own order."""
     if scored.reply and not any(scored.scores):  # A reply that names nobody earns nothing from the prior.
-        return scored._replace(scores=[0.0] * len(question.options))
+        return replace(scored, scores=[0.0] * len(question.options))
     scores = np.array(prior(question))
     best = _best(scores.tolist())
     judged = scores[best] + _MODEL_WEIGHT * log_softmax(logit_scale * np.array(scored.scores))
     scores += judged.min() - scores[best].min() - 1
     scores[best] = judged
-    return scored._replace(scores=scores.tolist())
+    return replace(scored, scores=scores.tolist())
 
 
 def _best(scores: list[float]) -> list[int]:

@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from harness.outputs import Capabilities, Scored, unanswered_cause
-from harness.questions import Example, Question
+from harness.outputs import Answer, Capabilities, unanswered_cause
+from harness.questions import Example, Key, Question
 from harness.settings import TaskSettings
 from harness.tasks.breakdown import kinds_of, mean_metric
 from harness.tasks.predictions import Prediction, prediction_of
@@ -58,23 +58,23 @@ class TextTask(Task):
             return list(map(with_leave_to_decline, asked))
         return asked
 
-    def outcome(self, scored: Mapping[str, Scored]) -> tuple[list[Prediction], dict[str, Any]]:
+    def outcome(self, scored: Mapping[Key, Answer]) -> tuple[list[Prediction], dict[str, Any]]:
         threshold, origin = self._threshold(scored)
         examples = [replace(each, from_squad=True) if self.squad_rule_for_all else each for each in self.examples]
         predictions = [
-            text_prediction(each, scored[each.question.id], threshold, **self._kinds[each.question.id])
+            text_prediction(each, scored[each.question.key], threshold, **self._kinds[each.question.id])
             for each in examples
         ]
         return predictions, {"threshold": threshold, "threshold_from": origin}
 
-    def _threshold(self, scored: Mapping[str, Scored]) -> tuple[float | None, str | None]:
+    def _threshold(self, scored: Mapping[Key, Answer]) -> tuple[float | None, str | None]:
         if self._settings.threshold is not None:
             return self._settings.threshold, "--threshold"
         if not self._may_decline:
             return None, None
         if len({is_answerable(example.references) for example in self.validation}) < 2:
             return 0.0, "the default"
-        replies = [scored[in_validation(example.question).id] for example in self.validation]
+        replies = [scored[in_validation(example.question).key] for example in self.validation]
         return best_threshold(replies, self.validation), "validation"
 
     @staticmethod
@@ -99,16 +99,16 @@ def with_leave_to_decline(question: Question) -> Question:
     return replace(question, text=f'{question.text} (If the text does not say, answer "{UNANSWERABLE}".)')
 
 
-def text_prediction(example: Example, scored: Scored, threshold: float | None, **details: Any) -> Prediction:
+def text_prediction(example: Example, scored: Answer, threshold: float | None, **details: Any) -> Prediction:
     """A reply that was refused or cut off is wrong even where there is no answer. A submission shows it by no score."""
     details["squad_rule"] = example.from_squad
     if not scored.scores or (scored.reply and unanswered_cause(scored.reply) != "no option"):
-        return prediction_of(example, scored._replace(scores=[]), UNANSWERED, **details)
+        return prediction_of(example, replace(scored, scores=[]), UNANSWERED, **details)
     answers = threshold is None or max(scored.scores) > threshold
     return prediction_of(example, scored, scored.text if answers else "", **details)
 
 
-def best_threshold(replies: Sequence[Scored], examples: Sequence[Example]) -> float:
+def best_threshold(replies: Sequence[Answer], examples: Sequence[Example]) -> float:
     """Midway between the two scores that part answering from declining with the best F1."""
     gains = [
         word_f1(reply.text, each.references, each.words) - word_f1("", each.references, each.words)

@@ -21,7 +21,7 @@ from torch.nn.functional import cross_entropy
 from transformers import AutoModelForSeq2SeqLM, TrainerCallback
 
 from harness.context.fitter import fit_on_demand
-from harness.evaluation.scoring import checked_scores
+from harness.evaluation.scoring import checked_answers
 from harness.models.batching import padded, padding_mask
 from harness.models.cpu_kernels import fuse_gelu
 from harness.models.in_memory import InMemory
@@ -182,7 +182,8 @@ class LanguageModelJob(Job):
         if self.data.is_open:
             return validated_in_words(scorer, list(map(Item, shown)), self.settings.overflow)
         questions = [example.question for example in shown]
-        chosen = list(map(drawn_choice, (each.id for each in questions), checked_scores(scorer, questions)))
+        answers = zip(questions, checked_answers(scorer, questions), strict=True)
+        chosen = [drawn_choice(question.id, answer.scores) for question, answer in answers]
         return {f"eval_{name}": value for name, value in accuracy_metrics(items, chosen).items()}
 
 

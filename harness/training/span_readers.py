@@ -15,11 +15,9 @@ from transformers import AutoModelForQuestionAnswering
 
 from harness.context.fitter import fitted_once
 from harness.models.loading import default_batch_tokens, load_trainable
-from harness.outputs import Scored
 from harness.questions import Example
 from harness.runs.training_record import Record
 from harness.scorers.protocol import Scorer
-from harness.scorers.readers import TextAnswer
 from harness.scorers.spans import SpanReader, Window, require_span_model, token_reader
 from harness.settings import ModelSettings
 from harness.tasks.text import TextTask, best_threshold, text_prediction
@@ -102,8 +100,7 @@ class SpanJob(Job):
 
 def validated_in_words(reader: Scorer, items: Sequence[Item], overflow: str) -> dict[str, float]:
     examples = [item.example for item in items]
-    rows = reader.score([fitted_once(example.question, reader, overflow)[0] for example in examples])
-    replies = [Scored(row, False, text=row.text) for row in rows if isinstance(row, TextAnswer)]
+    replies = reader.answer([fitted_once(example.question, reader, overflow)[0] for example in examples])
     may_decline = not all(example.references for example in examples)
     threshold = best_threshold(replies, examples) if may_decline else None
     metrics = TextTask.metrics([text_prediction(*pair, threshold) for pair in zip(examples, replies, strict=True)])

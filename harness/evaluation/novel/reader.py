@@ -12,12 +12,12 @@ from harness.context.limits import require_room
 from harness.context.passages import best_spans, passages_of, readable
 from harness.evaluation.novel.characters import Candidates
 from harness.evaluation.novel.recipe import Recipe
-from harness.evaluation.scoring import checked_scores
-from harness.outputs import Scored
-from harness.questions import Question
+from harness.evaluation.scoring import checked_answers
+from harness.outputs import Answer
+from harness.questions import Key, Question
 from harness.scorers.protocol import Fit, Scorer
 from harness.tasks.cast import CastQuestion
-from qa_corpus.english.text import Span
+from qa_corpus.english.text import Span, count_words
 from qa_corpus.retrieval.learned import learned_search
 
 # A kill loses no more than these. A book that the model reads whole is never parted, so that it is read once.
@@ -30,6 +30,7 @@ class Parts(NamedTuple):
     reading: np.ndarray
     support: np.ndarray
     spans: list[Span]
+    input_tokens: int | None
 
 
 class NovelReader(Scorer):
@@ -45,31 +46,34 @@ class NovelReader(Scorer):
     def fits(self, question: Question) -> bool:
         return not self._fills_window or self._model.fits(_as_read(question)[0])
 
-    def stream(self, contexts: Sequence[list[Question]], fit: Fit) -> Iterator[dict[str, Scored]]:
+    def stream(self, contexts: Sequence[list[Question]], fit: Fit) -> Iterator[dict[Key, Answer]]:
         group: list[Question] = []
         for questions in sorted(contexts, key=lambda each: each[0].book if isinstance(each[0], CastQuestion) else ""):
             is_read_whole = self._fills_window and self.fits(questions[0])
             for question in questions:
                 group.append(question)
                 if len(group) >= _GROUP_QUESTIONS and (question is questions[-1] or not is_read_whole):
-                    yield self.answers(group)
+                    yield self._by_key(group)
                     group = []
-        yield self.answers(group)
+        yield self._by_key(group)
 
-    def answers(self, questions: Sequence[Question]) -> dict[str, Scored]:
+    def answer(self, questions: Sequence[Question]) -> list[Answer]:
+        return list(self._by_key(questions).values())
+
+    def _by_key(self, questions: Sequence[Question]) -> dict[Key, Answer]:
         read = list(map(_as_read, questions))
         return {
-            question.id: self._summed(question, candidates, parts)
+            question.key: self._summed(question, candidates, parts)
             for (question, candidates), parts in zip(read, self.parts([each for each, _ in read]), strict=True)
         }
 
     def parts(self, questions: Sequence[Question]) -> list[Parts]:
         prompts = list(map(self._prompt, questions))
-        scores = checked_scores(self._model, [each.question for each in prompts]) if prompts else []
+        answers = checked_answers(self._model, [each.question for each in prompts]) if prompts else []
         scale = self._model.capabilities.logit_scale
         return [
-            Parts(_among_options(scale * np.array(own)), each.support, each.spans)
-            for each, own in zip(prompts, scores, strict=True)
+            Parts(_among_options(scale * np.array(own.scores)), each.support, each.spans, own.input_tokens)
+            for each, own in zip(prompts, answers, strict=True)
         ]
 
     def _prompt(self, question: Question) -> "_Prompt":
@@ -84,14 +88,18 @@ class NovelReader(Scorer):
             shown = _showing(question, spans)
         return _Prompt(shown, found.support, spans)
 
-    def _summed(self, question: Question, candidates: Candidates | None, parts: Parts) -> Scored:
+    def _summed(self, question: Question, candidates: Candidates | None, parts: Parts) -> Answer:
         if candidates:
             total = candidates.scores(self._recipe.character_weight * parts.reading)
         else:
             total = self._recipe.reading_weight * parts.reading + self._recipe.support_weight * parts.support
         is_cut = parts.spans != [(0, len(question.context))]
-        return Scored(
-            _among_options(total).tolist(), is_cut, context_spans=list(map(list, parts.spans)) if is_cut else None
+        return Answer(
+            scores=_among_options(total).tolist(),
+            input_tokens=parts.input_tokens,
+            truncated=is_cut,
+            context_spans=list(map(list, parts.spans)) if is_cut else None,
+            words_given=sum(count_words(question.context, span) for span in parts.spans),
         )
 
 

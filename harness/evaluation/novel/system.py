@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 MOST_TOKENS = 2048
 # A server does not say how much its model can read.
 _SERVED_TOKENS = 16_000
-# As long as a commit. A whole hash would mark the run as a local model's.
+# The keys of stored runs hold this much of it.
 _HASH_LENGTH = 40
 
 
@@ -76,6 +76,7 @@ def _novel_system(
     return replace(
         model,
         name=f"{NAME} with {PureWindowsPath(settings.reader.reader).name}" if settings.reader.reader else NAME,
+        kind="reader",
         revision=None,
         weights_hash=weights if weights == UNKNOWN_WEIGHTS else hash_value(parts)[:_HASH_LENGTH],
         load=lambda: _reader(model.load(), recipe, in_words),

@@ -78,7 +78,7 @@ def _identity(entry: Rescored) -> str:
     submission = entry.submission
     answers = [[each.scores, each.prediction] for each in entry.predictions]
     rows = submission.dataset.model_dump(exclude={"id"})
-    weights = submission.model.weights_hash if submission.model.source.is_pinned else submission.model.name
+    weights = submission.model.weights_hash if submission.source.is_pinned else submission.model.name
     return hash_value([weights, submission.scorer, submission.settings, rows, answers])
 
 
@@ -153,7 +153,7 @@ def _entry(entry: Rescored) -> dict[str, Any]:
         "scorer": submission.scorer,
         "settings": submission.settings,
         "rows_hash": submission.dataset.rows_hash,
-        "details": how_scored(submission.scorer, model.source, submission.settings),
+        "details": how_scored(submission.scorer, submission.source, submission.settings),
         "metrics": entry.metrics,
         "controls": entry.controls,
         "flags": _flags(entry),
@@ -169,7 +169,7 @@ def _flags(entry: Rescored) -> list[str]:
     flags = {
         f"trained on {works:,} of these works and {questions:,} of these questions": works or questions,
         "untrained head": submission.model.untrained_head,
-        "weights unknown": not submission.model.source.is_pinned,
+        "weights unknown": not submission.source.is_pinned,
         f"withheld: {', '.join(submission.withheld_settings)}": submission.withheld_settings,
         "threshold not from validation": submission.settings.get("threshold") is not None,
         f"scoring version {submission.scoring_version}": submission.scoring_version != scoring_version(entry.task),

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
-from harness.outputs import Scored
-from harness.publishing.leaderboard.submission import Answer, Submission, with_hashed_answers
+from harness.outputs import Answer
+from harness.publishing.leaderboard.submission import Submission, SubmittedAnswer, with_hashed_answers
+from harness.questions import Key
 from harness.runs.results import first_fault
 from harness.settings import Settings, TaskSettings
 from harness.tasks import make_task
@@ -104,7 +105,7 @@ def _matching(submission: Submission, datasets: Sequence[Dataset]) -> tuple[Data
     raise InputError(f"No dataset here has its rows of {claimed.config}, {claimed.split}. {' '.join(reasons)}")
 
 
-def _check_ids(answers: Sequence[Answer], task: Task) -> None:
+def _check_ids(answers: Sequence[SubmittedAnswer], task: Task) -> None:
     given = Counter(answer.id for answer in answers)
     wanted = {example.question.id for example in task.examples}
     faults = {
@@ -117,7 +118,7 @@ def _check_ids(answers: Sequence[Answer], task: Task) -> None:
         raise InputError(f"It has {'; '.join(found)}. It must answer each of the {len(wanted):,} questions once.")
 
 
-def _predictions(answers: dict[str, Answer], task: Task) -> list[Prediction]:
+def _predictions(answers: dict[str, SubmittedAnswer], task: Task) -> list[Prediction]:
     controls = sorted({name for answer in answers.values() for name in answer.controls})
     for example in task.examples:
         answer, options = answers[example.question.id], len(example.question.options)
@@ -126,16 +127,16 @@ def _predictions(answers: dict[str, Answer], task: Task) -> list[Prediction]:
         lacks_control = set(controls_of(example.question, controls)) - answer.controls.keys()
         if lacks_control or any(place >= options for place in answer.controls.values()):
             raise InputError(f"Question {answer.id} lacks a control that others have, or names no option in one.")
-    derived, _ = task.outcome({answer.id: _scored(answer) for answer in answers.values()})
+    derived, _ = task.outcome({Key(answer.id): _scored(answer) for answer in answers.values()})
     return [_answered(with_hashed_answers(prediction), answers[prediction.id]) for prediction in derived]
 
 
-def _scored(answer: Answer) -> Scored:
+def _scored(answer: SubmittedAnswer) -> Answer:
     """The equal scores of a reply that named no option are no tie."""
-    return Scored(answer.scores, answer.truncated, declined=answer.prediction == UNANSWERED)
+    return Answer(scores=answer.scores, truncated=answer.truncated, declined=answer.prediction == UNANSWERED)
 
 
-def _answered(derived: Prediction, answer: Answer) -> Prediction:
+def _answered(derived: Prediction, answer: SubmittedAnswer) -> Prediction:
     given, expected = answer.prediction, derived.prediction
     # Scores do not tell an answer in words. Any other must follow from them.
     is_exempt = isinstance(given, str) and isinstance(expected, str)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
 
 from harness.publishing.labels import HUB_ID, WORD
-from harness.runs.results import ModelSource, first_fault
+from harness.runs.results import ModelKind, ModelSource, first_fault, kind_in_earlier_release
 from harness.tasks.predictions import Prediction
 from harness.tasks.protocol import UNANSWERED
 from qa_corpus.english.answers import Words
@@ -42,10 +42,8 @@ class Model(_Part):
     weights_hash: _Name
     untrained_head: bool
     training_overlap: Overlap | None
-
-    @property
-    def source(self) -> ModelSource:
-        return ModelSource(self.name, self.revision, self.weights_hash)
+    kind: ModelKind | None = None
+    """Since version 2."""
 
 
 class Dataset(_Part):
@@ -58,7 +56,7 @@ class Dataset(_Part):
     """Since version 2."""
 
 
-class Answer(_Part):
+class SubmittedAnswer(_Part):
     id: _Line
     prediction: int | list[int] | Annotated[str, Field(pattern=HASHED_WORDS)]
     scores: list[float]
@@ -79,7 +77,13 @@ class Submission(_Part):
     threshold: float | None
     versions: dict[_Word, _Name]
     metrics: dict[_Word, float]
-    predictions: list[Answer]
+    predictions: list[SubmittedAnswer]
+
+    @property
+    def source(self) -> ModelSource:
+        name, revision, weights_hash = self.model.name, self.model.revision, self.model.weights_hash
+        kind = self.model.kind or kind_in_earlier_release(name, revision, weights_hash, self.scorer)
+        return ModelSource(name, revision, weights_hash, kind)
 
 
 def checked(document: Any) -> Submission:

@@ -14,8 +14,8 @@ from harness.publishing.labels import figure, metric_name
 from harness.publishing.leaderboard.submission import (
     KIND,
     VERSION,
-    Answer,
     Submission,
+    SubmittedAnswer,
     as_bytes,
     checked,
     read_submission,
@@ -24,6 +24,7 @@ from harness.publishing.leaderboard.submission import (
 from harness.runs.folder import Run, read_run, read_scored_run
 from harness.runs.results import Results, first_fault
 from harness.tasks import TASKS, make_task
+from harness.tasks.evidence import EVIDENCE_METRICS
 from harness.tasks.rows import open_rows, rows_hash
 from qa_corpus.building.manifest import MANIFEST_NAME
 from qa_corpus.building.task_files import BENCHMARK_NAME
@@ -112,7 +113,7 @@ def _holds_all_of(new: Submission, old: Submission) -> bool:
         own = ((each.id, {"": each.prediction, **each.controls}) for each in submission.predictions)
         return {(key, name, str(answer)) for key, given in own for name, answer in given.items()}
 
-    is_one_system = (new.model.source, new.dataset.rows_hash) == (old.model.source, old.dataset.rows_hash)
+    is_one_system = (new.source, new.dataset.rows_hash) == (old.source, old.dataset.rows_hash)
     return is_one_system and answers(old) <= answers(new)
 
 
@@ -144,6 +145,7 @@ def _document(run: Run, name: str | None, dataset_id: str | None) -> dict[str, A
     model = {
         "name": name or labels.model_name(results.source),
         "revision": results.model_revision,
+        "kind": results.model_kind,
         **_picked(results, "weights_hash", "untrained_head", "training_overlap"),
     }
     dataset = _picked(results, "config", "split", "questions_hash", "rows_hash", "build")
@@ -157,8 +159,12 @@ def _document(run: Run, name: str | None, dataset_id: str | None) -> dict[str, A
         "withheld_settings": labels.withheld_settings(results),
         "threshold": results.threshold,
         # Intervals are the leaderboard's to work out, so that all of its entries have them by one method.
-        "metrics": {metric: value for metric, value in results.metrics.items() if isinstance(value, float)},
-        "predictions": [_picked(with_hashed_answers(each), *Answer.model_fields) for each in run.predictions],
+        "metrics": {
+            metric: value
+            for metric, value in results.metrics.items()
+            if isinstance(value, float) and metric not in EVIDENCE_METRICS
+        },
+        "predictions": [_picked(with_hashed_answers(each), *SubmittedAnswer.model_fields) for each in run.predictions],
     }
 
 
@@ -170,7 +176,7 @@ def _file_name(submission: Submission, results: Results) -> str:
     """The same for a run that has gained controls since, whose submission so replaces the earlier one."""
     dataset, settings = submission.dataset, labels.settings_of(results).affecting_scores()
     parts: list[object] = [submission.model.weights_hash, submission.scorer, settings, dataset.rows_hash]
-    if not submission.model.source.is_pinned:  # Only its name and its answers tell it from another.
+    if not submission.source.is_pinned:  # Only its name and its answers tell it from another.
         parts += [results.model, [each.prediction for each in submission.predictions]]
     key = hash_value(parts)
     words = re.findall(r"[A-Za-z0-9_]+", f"{submission.model.name[:80]} {dataset.config[:40]} {dataset.split[:20]}")
@@ -179,7 +185,7 @@ def _file_name(submission: Submission, results: Results) -> str:
 
 def _entry(submission: Submission, results: Results, task: HubTask) -> bytes:
     headline = TASKS[submission.task].headline
-    how = labels.how_scored(submission.scorer, submission.model.source, submission.settings)
+    how = labels.how_scored(submission.scorer, submission.source, submission.settings)
     how += labels.named_settings(results.build)
     # The hub has no field for an interval, a metric's name or the settings.
     notes = [

@@ -56,9 +56,9 @@ def fresh(name, examples, source=None, **settings):
 def test_padding_changes_no_answer(name, examples, monkeypatch):
     monkeypatch.setattr("harness.models.batching._MOST_PADDING", 1)
     reader, _ = fresh(name, examples)
-    together, alone = reader.score(QUESTIONS), [reader.score([question])[0] for question in QUESTIONS]
+    together, alone = reader.answer(QUESTIONS), [reader.answer([question])[0] for question in QUESTIONS]
     assert [row.text for row in together] == [row.text for row in alone]
-    assert [row[0] for row in together] == pytest.approx([row[0] for row in alone], abs=1e-6)
+    assert [row.scores[0] for row in together] == pytest.approx([row.scores[0] for row in alone], abs=1e-6)
 
 
 @pytest.mark.parametrize("name", list(CLASSIC)[:4])
@@ -103,7 +103,7 @@ def test_a_wrong_offset_is_never_targets(examples):
 def test_the_attentive_reader_names_only_entities_of_the_passage(examples):
     for seed, place in itertools.product(range(3), ["shed", "attic"]):
         reader, _ = fresh("baseline:attentive-reader", [each for each in examples if each.answers], seed=seed)
-        assert reader.score([Question("a", f"Odo went to the {place}.", "Where?", ())])[0].text == place
+        assert reader.answer([Question("a", f"Odo went to the {place}.", "Where?", ())])[0].text == place
 
 
 @pytest.mark.parametrize("header", ["", "3 2\n", "\ufeff"])
@@ -159,8 +159,8 @@ def test_the_window_baseline():
     assert window_answer(context, "With what did Odo mend the boat?") == "copper nails"
     assert window_answer("", "Who?") == window_answer("Odo.", "Odo?") == ""
     question = Question("a", f"{context} {'It rained. ' * 10}Ines lit a lantern.", "Who lit it?", ("Odo", "Ines"))
-    [odo, ines], reply = RuleScorer("baseline:window", 0).score([question, replace(question, options=())])
-    assert ines > odo and reply.text == "Ines"
+    chosen, reply = RuleScorer("baseline:window", 0).answer([question, replace(question, options=())])
+    assert chosen.scores[1] > chosen.scores[0] and reply.text == "Ines"
 
 
 def test_the_paper_preset_has_the_published_network(cli, open_build):

@@ -33,7 +33,15 @@ def test_a_function_is_scored_like_a_baseline_and_sees_no_label(sample_build, ro
     seen = []
     ours = run_evaluation(lambda question: seen.append(question) or np.array(longest(question)), data=sample_build)
     assert ours["metrics"] == run_evaluation("baseline:longest", data=sample_build)["metrics"]
-    assert {field.name for field in fields(seen[0])} == {"id", "context", "text", "options", "title", "author"}
+    assert {field.name for field in fields(seen[0])} == {
+        "id",
+        "context",
+        "text",
+        "options",
+        "title",
+        "author",
+        "variant",
+    }
     assert {(each.title, each.author) for each in seen} == set(
         zip(rows["test"]["title"], rows["test"]["author"], strict=True)
     )
@@ -85,7 +93,6 @@ def test_a_function_judges_pairs_and_answers_in_words(sample_build, open_build):
         ("4", "out of range"),
         ("-1", "out of range"),
         ("True", "gave True"),
-        ("None", "gave None"),
     ],
 )
 def test_a_fault_names_the_question_and_keeps_the_others(cli, sample_build, monkeypatch, answer, cause):

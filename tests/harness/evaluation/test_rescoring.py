@@ -7,6 +7,7 @@ import pytest
 
 from harness import run_evaluation
 from harness.models.endpoint import Client
+from harness.outputs import Reply
 from harness.runs import folder
 from harness.runs.folder import read_run, write_run
 from harness.scorers import replies
@@ -44,7 +45,7 @@ def given_replies(evaluate, monkeypatch):
 
     def run(*sent, **settings):
         waiting = chain(sent, repeat(sent[-1]))
-        monkeypatch.setattr(Client, "ask", lambda *_, **__: next(waiting))
+        monkeypatch.setattr(Client, "ask", lambda *_, **__: Reply(**next(waiting)))
         return evaluate([], **settings)
 
     return run
@@ -79,7 +80,7 @@ def test_the_note_on_truncation_says_when_it_was_the_server(given_replies):
 def test_a_prediction_gives_back_its_replies_and_its_controls_choices(evaluate):
     evaluate([says("ANSWER: C")], controls=True)
     scored = stored_scores(read_run("run").predictions[0], seed=0)
-    assert [(each.scores, each.reply["text"]) for each in scored.values()] == [([0, 0, 1, 0], "ANSWER: C")] * 4
+    assert [(each.scores, each.reply.text) for each in scored.values()] == [([0, 0, 1, 0], "ANSWER: C")] * 4
 
 
 @pytest.mark.parametrize("kind", ["choice", "entailment", "text"])

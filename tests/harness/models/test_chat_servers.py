@@ -184,7 +184,7 @@ def test_a_quota_by_the_minute_is_waited_out(server, monkeypatch, details, failu
     server.pages["/v1/chat/completions"] = [*[quota] * failures, says("B")]
     asking, waits = endpoint.Client("m", EndpointSettings(endpoint=f"{server.url}/v1")), []
     monkeypatch.setattr(asking.stopping, "wait", waits.append)
-    assert asking.ask([{"role": "user", "content": "Who?"}])["text"] == "B" and least < waits[-1] <= least + 1
+    assert asking.ask([{"role": "user", "content": "Who?"}]).text == "B" and least < waits[-1] <= least + 1
 
 
 def user(sentences, question="Who?"):
@@ -206,19 +206,19 @@ def test_a_dropped_shot_is_seen(client, window, is_cut):
     shot = [user(50), {"role": "assistant", "content": "ANSWER: A"}]
     asking = client(ollama(window))
     turns = [{"role": "system", "content": "Be brief."}, *shot * 4, user(150)]
-    assert 3000 < tokens(turns) < 3500 and asking.ask(turns).get("server_truncated", False) == is_cut
+    assert 3000 < tokens(turns) < 3500 and asking.ask(turns).server_truncated == is_cut
 
 
 def test_a_cut_does_not_pass_for_caching_after_a_prompt_that_just_fitted(client):
     asking = client(ollama(tokens([user(400)]) + 1))
-    cut = [asking.ask([user(400, question)]).get("server_truncated") for question in ["Who?", "Who is it, then?"]]
-    assert cut == [None, True]
+    cut = [asking.ask([user(400, question)]).server_truncated for question in ["Who?", "Who is it, then?"]]
+    assert cut == [False, True]
 
 
 def test_a_window_of_any_size_is_found_with_one_more_request(client, sent):
     asking = client(lambda body: completion(body, read=min(33_000, tokens(body["messages"]))))
-    cut = [asking.ask([user(size)]).get("server_truncated") for size in [5000, 4900, 4000, 3900, 3000]]
-    assert cut == [True] * 4 + [None] and len(sent) == 6
+    cut = [asking.ask([user(size)]).server_truncated for size in [5000, 4900, 4000, 3900, 3000]]
+    assert cut == [True] * 4 + [False] and len(sent) == 6
 
 
 def test_a_small_cut_is_found_when_another_prompt_gets_the_same_count(run):

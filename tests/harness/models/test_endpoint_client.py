@@ -111,7 +111,7 @@ NO_TEMPERATURE = fails(400, "Unsupported value: 'temperature' does not support 0
 
 def test_refused_fields_are_changed_once_and_the_user_is_told(client, server, caplog):
     asking = client(OTHER_NAME, NO_TEMPERATURE, says("B"), max_new_tokens=9)
-    assert [asking.ask(user())["text"] for _ in range(2)] == ["B", "B"]
+    assert [asking.ask(user()).text for _ in range(2)] == ["B", "B"]
     assert bodies(server)[2:] == [{"model": "m", "messages": user(), "max_completion_tokens": 9}] * 2
     assert [record.levelname for record in caplog.records].count("WARNING") == 2
 
@@ -119,7 +119,7 @@ def test_refused_fields_are_changed_once_and_the_user_is_told(client, server, ca
 def test_threads_that_are_refused_together_all_go_on(client, caplog):
     asking = client(*[Reply(OTHER_NAME.body, 400, delay=1)] * 3, says("B"))
     with ThreadPoolExecutor(3) as pool:
-        assert [reply["text"] for reply in pool.map(asking.ask, [user()] * 3)] == ["B"] * 3
+        assert [reply.text for reply in pool.map(asking.ask, [user()] * 3)] == ["B"] * 3
     assert caplog.text.count("refuses max_tokens") == 1
 
 
@@ -142,7 +142,7 @@ def test_a_temperature_that_the_user_chose_is_never_dropped(client):
 def test_a_limit_with_no_room_is_left_out_but_shorter_prompts_keep_it(client, server, caplog, message):
     asking = client(fails(400, message), says("B"))
     for prompt in ["Who is it?", "Who was it, then?", "Who?"]:
-        assert asking.ask(user(prompt))["text"] == "B"
+        assert asking.ask(user(prompt)).text == "B"
     assert ["max_tokens" in body for body in bodies(server)] == [True, False, False, True]
     assert caplog.text.count("no room") == 1
 
@@ -162,7 +162,7 @@ FILTERS = {
 
 @pytest.mark.parametrize("name", FILTERS)
 def test_a_filter_gives_a_refused_reply_without_another_try(client, server, name):
-    assert client(FILTERS[name]).ask(user())["refused"] and len(server.posted) == 1
+    assert client(FILTERS[name]).ask(user()).refused and len(server.posted) == 1
 
 
 @pytest.mark.parametrize(
@@ -179,7 +179,7 @@ def test_a_filter_gives_a_refused_reply_without_another_try(client, server, name
     ],
 )
 def test_a_passing_error_is_tried_again_and_is_never_the_answer(client, failure):
-    assert client(failure, says("B")).ask(user())["text"] == "B"
+    assert client(failure, says("B")).ask(user()).text == "B"
 
 
 @pytest.mark.parametrize(
@@ -223,11 +223,15 @@ def test_retry_after_holds_back_later_requests_too(client, monkeypatch):
 )
 def test_thought_is_kept_apart_from_the_text(client, message):
     reply = client(chooses(message=message, finish_reason="stop")).ask(user())
-    assert reply == {"text": "It is B", "reasoning": "Not A.", "finish_reason": "stop", "model": "m"}
+    assert reply.as_stored() == {"text": "It is B", "reasoning": "Not A.", "finish_reason": "stop", "model": "m"}
 
 
 def test_a_limit_spent_on_thought_is_no_refusal(client):
-    assert client(chooses(finish_reason="length")).ask(user()) == {"text": "", "finish_reason": "length", "model": "m"}
+    assert client(chooses(finish_reason="length")).ask(user()).as_stored() == {
+        "text": "",
+        "finish_reason": "length",
+        "model": "m",
+    }
 
 
 @pytest.mark.parametrize(
@@ -240,7 +244,12 @@ def test_a_limit_spent_on_thought_is_no_refusal(client):
 )
 def test_token_counts_mean_the_same_from_every_provider(client, usage):
     reply = client(counts(**{"prompt_tokens": 5000, "completion_tokens": 40} | usage)).ask(user(BOOK))
-    assert [reply[f"{kind}_tokens"] for kind in ["prompt", "cached", "completion", "reasoning"]] == [5000, 4800, 40, 30]
+    assert [getattr(reply, f"{kind}_tokens") for kind in ["prompt", "cached", "completion", "reasoning"]] == [
+        5000,
+        4800,
+        40,
+        30,
+    ]
 
 
 def test_an_echoed_key_reaches_no_reply_error_or_log(client, caplog):
@@ -249,7 +258,7 @@ def test_an_echoed_key_reaches_no_reply_error_or_log(client, caplog):
     echo = sends({"model": KEY, "choices": [{"message": {"content": parts, "reasoning": KEY}, "finish_reason": KEY}]})
     escaped = Reply(fails(401, "." * 290 + KEY).body.replace(b"/", rb"\/"), 401)
     asking = client(fails(500, KEY), echo, escaped)
-    assert set(asking.ask(user()).values()) == {"[key]"}
+    assert set(asking.ask(user()).as_stored().values()) == {"[key]"}
     with pytest.raises(InputError) as stop:
         asking.ask(user())
     assert KEY[:8] not in caplog.text + "".join(traceback.format_exception(stop.value))
@@ -257,7 +266,7 @@ def test_an_echoed_key_reaches_no_reply_error_or_log(client, caplog):
 
 def test_a_placeholder_key_leaves_answers_whole(client, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "none")
-    assert client(says("none of them")).ask(user())["text"] == "none of them"
+    assert client(says("none of them")).ask(user()).text == "none of them"
 
 
 @pytest.mark.parametrize("read", [100, 1024, 3500, 4096])
@@ -265,13 +274,13 @@ def test_dropped_text_stops_the_run_or_is_marked(client, read):
     with pytest.raises(InputError, match=r"OLLAMA_CONTEXT_LENGTH.*--max-length.*--allow-truncation"):
         client(counts(prompt_tokens=read)).ask(user([{"type": "text", "text": BOOK}]))
     allowing = client(counts(prompt_tokens=read), allow_truncation=True)
-    assert all(allowing.ask(user(BOOK + question))["server_truncated"] for question in ["Who?", "Why?"])
+    assert all(allowing.ask(user(BOOK + question)).server_truncated for question in ["Who?", "Why?"])
 
 
 @pytest.mark.parametrize("reads", [[None], [0], [4000], [5120, 5129], [5000, 3]])
 def test_absent_lean_round_and_uncached_counts_raise_no_alarm(client, reads):
     asking = client(*(counts(prompt_tokens=read) for read in reads))
-    assert not any(asking.ask(user(BOOK + question)).get("server_truncated") for question in ["Who?", "Why?"])
+    assert not any(asking.ask(user(BOOK + question)).server_truncated for question in ["Who?", "Why?"])
 
 
 NAMES = st.sampled_from(["choices", "message", "content", "error", "code", "usage", "type", "text", "prompt_tokens"])
@@ -284,4 +293,4 @@ JSON = st.recursive(
 def test_any_body_gives_a_reply_or_a_server_error(choice, content):
     for body in [choice, {"choices": [choice]}, {"choices": [{"message": {"content": content}}], "usage": choice}]:
         with suppress(ServerError):
-            assert isinstance(read_reply(body)["text"], str)
+            assert isinstance(read_reply(body).text, str)

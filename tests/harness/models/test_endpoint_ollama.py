@@ -74,7 +74,7 @@ def test_a_run_finishes(run):
 def test_the_limit_reaches_the_model(ollama):
     client = Client("roomy", EndpointSettings(endpoint=ollama, max_new_tokens=3))
     reply = client.ask([{"role": "user", "content": [{"type": "text", "text": "Tell a long story."}]}])
-    assert (reply["completion_tokens"], reply["finish_reason"]) == (3, "length")
+    assert (reply.completion_tokens, reply.finish_reason) == (3, "length")
 
 
 def test_a_context_set_too_small_stops_the_run(run):
@@ -86,6 +86,6 @@ def test_a_cut_of_a_few_tokens_is_caught(ollama):
     client = Client("cramped", EndpointSettings(endpoint=ollama, max_new_tokens=1))
     # A sentence is 7 tokens in 4 words, so the count of words shows nothing.
     fitting = client.ask([{"role": "user", "content": " Yes, no, maybe so." * 35}])
-    assert 256 - 7 < fitting["prompt_tokens"] < 256
+    assert 256 - 7 < fitting.prompt_tokens < 256
     with pytest.raises(InputError, match="dropped part of a prompt"):
         client.ask([{"role": "user", "content": " Yes, no, maybe so." * 36}])

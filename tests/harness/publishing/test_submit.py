@@ -43,7 +43,7 @@ def test_a_submission_has_no_text_label_or_path(cli, tiny, tmp_path):
     [("/home/ada/m", "m"), ("ada/m/", "m"), (r"C:\Users\ada\m", "m"), (".", "local-abc"), ("../..", "local-abc")],
 )
 def test_only_a_folders_own_name_is_public(model, name):
-    assert model_name(ModelSource(model, None, "abc")) == name
+    assert model_name(ModelSource(model, None, "abc", "local")) == name
 
 
 def test_a_dataset_or_a_setting_is_public_only_if_it_is_no_path(monkeypatch):

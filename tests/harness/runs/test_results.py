@@ -5,7 +5,7 @@ import pytest
 
 from harness import run_evaluation
 from harness.runs.folder import read_run, write_run
-from harness.runs.results import ModelSource
+from harness.runs.results import ModelSource, kind_in_earlier_release
 from qa_corpus import InputError
 from qa_corpus.support.storage import hash_file
 from tests.support import read_json, write
@@ -57,13 +57,16 @@ def test_a_damaged_prediction_names_the_line_and_the_field(stored):
 
 
 @pytest.mark.parametrize(
-    ("source", "public_id", "is_local", "is_pinned"),
+    ("stored", "kind", "public_id"),
     [
-        (ModelSource("baseline:overlap", None, "baseline:overlap"), "baseline:overlap", False, True),
-        (ModelSource("ada/m", "a" * 40, "b" * 64), "ada/m", False, True),
-        (ModelSource("ada/m", None, "b" * 64), None, True, True),
-        (ModelSource("unknown", None, "unknown"), None, False, False),
+        (("baseline:overlap", None, "baseline:overlap", "baseline"), "baseline", "baseline:overlap"),
+        (("ada/m", "a" * 40, "b" * 64, "letters"), "hub", "ada/m"),
+        (("ada/m", None, "b" * 64, "letters"), "local", None),
+        (("ada/m", None, "unknown", "letters"), "endpoint", None),
+        (("predictions:mine.csv", None, "b" * 64, "predictions"), "predictions", None),
+        (("reader:novel", None, "b" * 40, "letters"), "reader", None),
     ],
 )
-def test_the_weights_say_where_a_model_is_from(source, public_id, is_local, is_pinned):
-    assert (source.public_id, source.is_local, source.is_pinned) == (public_id, is_local, is_pinned)
+def test_a_run_of_an_earlier_release_gets_its_kind_of_model(stored, kind, public_id):
+    source = ModelSource(*stored[:3], kind_in_earlier_release(*stored))
+    assert (source.kind, source.public_id) == (kind, public_id)

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from harness import run_evaluation
 from harness.evaluation.rescoring import rescore_run
 from harness.models.endpoint import Client
+from harness.outputs import Reply
 from harness.questions import Question
 from harness.scorers.replies import scored_reply
 from harness.scorers.written_answers import has_answer
@@ -24,12 +25,12 @@ OPTIONS = "A. Piet\nB. Marta\nC. Jan\nD. Anna\n"
 
 
 def in_words(text):
-    return scored_reply({"text": text}, Question("q", "", "Who keeps the inn?", ()), False).text
+    return scored_reply(Reply(text=text), Question("q", "", "Who keeps the inn?", ()), False).text
 
 
 def batch(text, options=NAMES, asked=3):
     read = [
-        scored_reply({"text": text, "number": at, "questions_asked": asked}, Question("q", "", each, options), False)
+        scored_reply(Reply(text=text, number=at, questions_asked=asked), Question("q", "", each, options), False)
         for at, each in enumerate(ASKED, 1)
     ]
     if not options:

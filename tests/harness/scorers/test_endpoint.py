@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness import run_evaluation
+from harness import outputs, run_evaluation
 from harness.models import endpoint as client
 from harness.scorers.replies import named_option
 from tests.loopback import Reply, says
@@ -111,7 +111,7 @@ def test_concurrency_is_bounded_and_a_contexts_first_question_goes_alone(sample_
         with lock:
             active.remove(context)
             answered.add(context)
-        return {"text": "A", "model": "m"}
+        return outputs.Reply(text="A", model="m")
 
     monkeypatch.setattr(client.Client, "ask", ask)
     run_evaluation("m", data=sample_build, endpoint="http://127.0.0.1/v1", concurrency=3)

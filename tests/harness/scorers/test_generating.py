@@ -40,7 +40,7 @@ def writing(model, text, template=None, **settings):
 
 def streamed(scorer, question=CHOICE):
     [scored] = scorer.stream([[question]], lambda asked: (asked, True))
-    return scored[question.id]
+    return scored[question.key]
 
 
 def predictions(results):
@@ -52,9 +52,9 @@ def test_a_reply_is_read_after_its_thought_and_stored(tiny):
     scorer = writing(tiny("llama"), text, THINKING)
     scored, tokenizer = streamed(scorer), scorer.language_model.model.tokenizer
     assert (scored.scores, scored.truncated) == ([0, 1, 0], True)
-    assert (scored.reply["reasoning"], scored.reply["text"]) == ("ANSWER: C\nNo.", "She trims the lamp.\nANSWER: B")
-    assert (scored.reply["finish_reason"], scored.reply["completion_tokens"]) == ("stop", len(tokenizer.encode(text)))
-    assert 0 < scored.reply["reasoning_tokens"] < scored.reply["completion_tokens"] < scored.reply["prompt_tokens"]
+    assert (scored.reply.reasoning, scored.reply.text) == ("ANSWER: C\nNo.", "She trims the lamp.\nANSWER: B")
+    assert (scored.reply.finish_reason, scored.reply.completion_tokens) == ("stop", len(tokenizer.encode(text)))
+    assert 0 < scored.reply.reasoning_tokens < scored.reply.completion_tokens < scored.reply.prompt_tokens
 
 
 @pytest.mark.parametrize(
@@ -62,13 +62,13 @@ def test_a_reply_is_read_after_its_thought_and_stored(tiny):
 )
 def test_an_unfinished_thought_or_reply_is_no_answer(tiny, text, reason):
     scored = streamed(writing(tiny("llama"), text, THINKING, max_new_tokens=30))
-    assert (scored.scores, scored.reply["finish_reason"]) == ([0, 0, 0], reason)
+    assert (scored.scores, scored.reply.finish_reason) == ([0, 0, 0], reason)
 
 
 @pytest.mark.parametrize("kind", ["gpt2", "t5"])
 def test_a_model_with_no_chat_template_stops_after_its_first_line(tiny, kind):
     scored = streamed(writing(tiny(kind), "\n B\n\nQuestion: Who?\nAnswer: C</s>"))
-    assert (scored.scores, scored.reply["text"], scored.reply["finish_reason"]) == ([0, 1, 0], "B", "stop")
+    assert (scored.scores, scored.reply.text, scored.reply.finish_reason) == ([0, 1, 0], "B", "stop")
 
 
 def test_score_gives_the_chosen_option_or_says_why_there_is_none(tiny):
@@ -97,16 +97,16 @@ def test_an_answer_in_words_is_a_first_line_and_never_thought(tiny, text, settin
 @pytest.mark.parametrize(("kind", "reply", "room"), [("gpt2", 128, 896), ("llama", 256, 768), ("t5", 128, 1000)])
 def test_the_default_limit_leaves_room_for_the_context(tiny, kind, reply, room):
     scorer = writing(tiny(kind), "</s></s>")
-    used = streamed(scorer, replace(CHOICE, context="Mara")).reply["prompt_tokens"]
+    used = streamed(scorer, replace(CHOICE, context="Mara")).reply.prompt_tokens
     fits = [scorer.fits(replace(CHOICE, context="Mara" + " the" * (room - used + extra))) for extra in (0, 1)]
     assert (scorer.reply_tokens, fits) == (reply, [True, False])
 
 
-def test_settings_that_cannot_work_are_refused(tiny):
+def test_settings_that_cannot_work_are_refused(tiny, sample_build):
     with pytest.raises(InputError, match="--max-new-tokens must be below"):
         writing(tiny("gpt2"), "", max_new_tokens=1024)
     with pytest.raises(InputError, match="Leave out --overflow windows"):
-        writing(tiny("gpt2"), "", overflow="windows").fits(CHOICE)
+        run_evaluation(tiny("gpt2"), data=sample_build, scorer="generate", overflow="windows")
 
 
 def test_a_model_that_gives_nan_is_refused(tiny):

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.replies import outcomes
+from harness.outputs import Reply
 from harness.questions import Question
 from harness.scorers.replies import scored_reply
 from harness.tasks.thought import parted
@@ -101,7 +102,7 @@ OTHER_OPTIONS = [
 
 
 def read(text, options=MILL, **fields):
-    scored = scored_reply({"text": text, **fields}, Question("q", "", "Who hides the key?", options), False)
+    scored = scored_reply(Reply(text=text, **fields), Question("q", "", "Who hides the key?", options), False)
     if not options:
         return scored.text
     return "ABCDE"[scored.scores.index(1)] if any(scored.scores) else None

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import sparknotes_qa
 from harness import run_evaluation, run_training
-from harness.outputs import Scored
+from harness.outputs import Answer
 from harness.runs.comparison import compare_runs
 from harness.scorers.endpoint import EndpointScorer
 from harness.scorers.prompting import LettersScorer
@@ -95,14 +95,14 @@ def test_a_model_reorders_only_the_shortlist(scores):
     def order(values):
         return sorted(range(len(NAMES)), key=lambda at: -values[at])
 
-    ranked = order(for_all_options(QUESTION, Scored(scores, False), 1).scores)
+    ranked = order(for_all_options(QUESTION, Answer(scores=scores), 1).scores)
     assert ranked[SHORTLIST:] == order(prior(QUESTION))[SHORTLIST:]
 
 
 @pytest.mark.parametrize(("scorer", "sure"), [(LettersScorer, 30.0), (EndpointScorer, 1.0)])
 def test_a_sure_model_overrules_the_prior(scorer, sure):
     scores = for_all_options(
-        QUESTION, Scored([0.0] * (SHORTLIST - 1) + [sure], False), scorer.capabilities.logit_scale
+        QUESTION, Answer(scores=[0.0] * (SHORTLIST - 1) + [sure]), scorer.capabilities.logit_scale
     ).scores
     assert NAMES[scores.index(max(scores))] == shortlisted(QUESTION, 99).options[-1]
 

@@ -6,14 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness import run_evaluation
-from harness.outputs import Scored
+from harness.outputs import Answer
 from harness.questions import Example, Question
 from harness.runs.comparison import compare_runs
 from harness.scorers.spans import window_slices
 from harness.tasks.rows import open_examples, open_rows
 from harness.tasks.text import best_threshold
 from qa_corpus.english.answers import word_f1
-from qa_corpus.records import Answer
+from qa_corpus.records import Answer as Reference
 from qa_corpus.support.errors import InputError
 from tests.support import SUMMARY, predictions, write
 from tests.tiny_models import load_scorer
@@ -41,8 +41,8 @@ def test_no_threshold_beats_the_chosen_one(cases):
     def total(threshold):
         return sum(word_f1("lamp" * (score > threshold), references) for score, references in cases)
 
-    examples = [Example(QUESTIONS[0], "w", 0, answers=tuple(map(Answer, each))) for _, each in cases]
-    chosen = best_threshold([Scored([score], False, text="lamp") for score, _ in cases], examples)
+    examples = [Example(QUESTIONS[0], "w", 0, answers=tuple(map(Reference, each))) for _, each in cases]
+    chosen = best_threshold([Answer(scores=[score], text="lamp") for score, _ in cases], examples)
     assert total(chosen) == max(map(total, range(-4, 4)))
 
 
@@ -52,9 +52,9 @@ def test_no_threshold_beats_the_chosen_one(cases):
 def test_padding_changes_no_answer(tiny, scorer, kind, monkeypatch):
     monkeypatch.setattr("harness.models.batching._MOST_PADDING", 1)
     model = reader(scorer, tiny(kind))
-    together, alone = model.score(QUESTIONS), [model.score([question])[0] for question in QUESTIONS]
+    together, alone = model.answer(QUESTIONS), [model.answer([question])[0] for question in QUESTIONS]
     assert [row.text for row in together] == [row.text for row in alone]
-    assert [row[0] for row in together] == pytest.approx([row[0] for row in alone], abs=1e-4)
+    assert [row.scores[0] for row in together] == pytest.approx([row.scores[0] for row in alone], abs=1e-4)
 
 
 def test_a_span_is_found_in_any_window(tiny):
@@ -67,15 +67,15 @@ def test_a_span_is_found_in_any_window(tiny):
     model.model.network.register_forward_hook(point, with_kwargs=True)
     for before in [1, 37, 200]:
         context = "the fog " * before + "Holmes " + "the fog " * (200 - before)
-        [row] = model.score([Question("a", context, "Is it Holmes?", ())])
-        assert (row.text, row[0]) == ("Holmes", 10)
+        [row] = model.answer([Question("a", context, "Is it Holmes?", ())])
+        assert (row.text, row.scores[0]) == ("Holmes", 10)
 
 
 def test_the_threshold_comes_from_validation_alone(open_build, span_model):
     tested = run_evaluation(span_model, data=open_build)
     validated = run_evaluation(span_model, data=open_build, split="validation", threshold=-1e9)
     rows = predictions(validated)
-    replies = [Scored(row["scores"], False, text=row["prediction"]) for row in rows]
+    replies = [Answer(scores=row["scores"], text=row["prediction"]) for row in rows]
     examples = open_examples(open_rows(open_build, None, "validation"))
     assert tested["threshold"] == pytest.approx(best_threshold(replies, examples), abs=1e-4)
     assert (tested["task"], tested["scorer"], tested["threshold_from"]) == ("text", "span", "validation")

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness import run_evaluation
-from harness.outputs import Scored
+from harness.outputs import Answer
 from harness.tasks.option_references import depends_on_order
 from harness.tasks.protocol import Task, chosen_option
 from harness.tasks.ranking import rank_of
@@ -64,7 +64,7 @@ def test_every_kind_of_system_gets_one_draw_whatever_the_key_or_seed():
 
 
 def test_a_draw_is_even_among_the_tied_options():
-    counts = Counter(chosen_option(Scored([1, 0, 1, 1], False), drawn_order(str(at))) for at in range(3000))
+    counts = Counter(chosen_option(Answer(scores=[1, 0, 1, 1]), drawn_order(str(at))) for at in range(3000))
     assert counts == pytest.approx({0: 1000, 2: 1000, 3: 1000}, abs=100)
 
 
@@ -72,7 +72,7 @@ def test_a_draw_is_even_among_the_tied_options():
 def test_ranks_agree_with_the_choice(scores, question_id):
     ranks = [rank_of(label, scores, drawn_order(question_id)) for label in range(len(scores))]
     assert sorted(ranks) == list(range(1, len(scores) + 1))
-    assert ranks.index(1) == chosen_option(Scored(scores, False), drawn_order(question_id))
+    assert ranks.index(1) == chosen_option(Answer(scores=scores), drawn_order(question_id))
 
 
 def test_the_best_of_equal_pairs_is_drawn():
