@@ -10,8 +10,9 @@ from qa_corpus.building.builder import CorpusBuilder
 from qa_corpus.building.dataset import builders_for, load_in_memory
 from qa_corpus.building.settings import BuildSettings
 from qa_corpus.configurations import configurations_with
-from scraping.book_sources import BookSources
+from qa_corpus.curation import curate
 from scraping.gathering import SourceNames, gather_corpus
+from scraping.library import BookSources
 
 __all__ = ["GutenbergQA", "load"]
 
@@ -38,4 +39,5 @@ def load(
     builder = builders_for([name], GutenbergQA)[name]
     checked = BuildSettings(**settings)
     corpus = gather_corpus(sources, BookSources(books=books, catalog=catalog, links=links, mirror=mirror), columns)
+    curate(corpus, keep_front_matter=checked.keep_front_matter, errata=checked.errata, edition=checked.edition)
     return load_in_memory(builder, name, corpus, checked, split)

@@ -13,9 +13,11 @@ from qa_corpus.building.dataset import builders_for, check_replaceable, load_in_
 from qa_corpus.building.manifest import read_manifest, source_names
 from qa_corpus.building.settings import BuildSettings
 from qa_corpus.configurations import configurations_with
+from qa_corpus.curation import curate
+from qa_corpus.retrieval.retrievers import make_retriever
 from qa_corpus.support.errors import InputError
-from scraping.book_sources import BookSources
 from scraping.gathering import SourceNames, gather_corpus
+from scraping.library import BookSources
 
 __all__ = ["OpenQA", "SparknotesQA", "build", "load"]
 
@@ -57,8 +59,11 @@ def build(
     if sources is None:
         _check_sample_is_meant(folder, has_inputs=bool(columns) or book_sources != BookSources())
         sources = "sample"
+    retriever = make_retriever(checked)
+
     corpus = gather_corpus(sources, book_sources if GutenbergQA in builders.values() else None, columns)
-    return write_dataset(builders, corpus, checked, folder, all_required=bool(names))
+    curate(corpus, keep_front_matter=checked.keep_front_matter, errata=checked.errata, edition=checked.edition)
+    return write_dataset(builders, corpus, checked, retriever, folder, all_required=bool(names))
 
 
 def _check_sample_is_meant(folder: Path, has_inputs: bool) -> None:
@@ -90,4 +95,6 @@ def load(
     if builder is GutenbergQA:
         return gutenberg_qa.load(name, sources=sources, split=split, columns=columns, **settings)
     checked = BuildSettings(**settings)
-    return load_in_memory(builder, name, gather_corpus(sources, columns=columns), checked, split)
+    corpus = gather_corpus(sources, columns=columns)
+    curate(corpus, keep_front_matter=checked.keep_front_matter, errata=checked.errata, edition=checked.edition)
+    return load_in_memory(builder, name, corpus, checked, split)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import typer
 
-from qa_corpus.books.layout import headings_over, lay_out
+from qa_corpus.books.alignment import headings_over, layout_of
 from qa_corpus.merging import merge
 from qa_corpus.records import Work
 from qa_corpus.sources import read_source
@@ -53,7 +53,7 @@ def main(folders: list[Path]) -> None:
     """Each of FOLDERS has questions.csv, with a `section` column, and sections.json, with the summaries."""
     joined = merge([read_source(folder / name) for folder in folders for name in ["sections.json", "questions.csv"]])
     _write_table(joined.works)
-    shipped = {work.id: work for work in merge([read_classics(with_books=True)]).works}
+    shipped = {work.id: work for work in merge(read_classics(with_books=True)).works}
     counts = [_compare(work, shipped[work.id]) for work in joined.works if any(each.name for each in work.sections)]
     placed, checked, same = map(sum, zip(*counts, strict=True))
     print(f"{placed} questions are placed by name. A summary places {checked} of them, {same} on the same span.")
@@ -72,7 +72,7 @@ def _write_table(works: list[Work]) -> None:
 def _compare(summarised: Work, shipped: Work) -> tuple[int, int, int]:
     """Prints each section on which the two disagree."""
     summarised.book = shipped.book
-    by_summary, by_name = lay_out(summarised), lay_out(shipped)
+    by_summary, by_name = layout_of(summarised), layout_of(shipped)
     section_of = {shipped.id_of(question): each for each in shipped.sections for question in each.questions}
     placed = checked = same = 0
     for section in (each for each in summarised.sections if each.name and each.questions):

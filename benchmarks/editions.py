@@ -4,7 +4,7 @@ from statistics import fmean
 
 import typer
 
-from qa_corpus.books.marked_text import MarkedText
+from qa_corpus.books.files import MarkedText
 from qa_corpus.ids import question_id
 from qa_corpus.quizzes.editions import draw_edition, unwrapped
 from qa_corpus.records import Question
@@ -13,7 +13,7 @@ from scraping.named_sources import read_novels
 
 def main(editions: int = 20) -> None:
     keys: list[list[int | None]] = [[] for _ in range(editions)]
-    for quiz in read_novels().quizzes:
+    for quiz in read_novels(with_books=True)[0].quizzes:
         assert quiz.book is not None
         book = unwrapped(MarkedText(quiz.book.text))
         ids = [question_id(quiz.work_id, each.text, each.options) for each in quiz.questions]

@@ -12,12 +12,12 @@ from typing import Any
 
 import typer
 
-from qa_corpus.books.marked_text import MarkedText
+from qa_corpus.books.files import MarkedText
 from qa_corpus.quizzes import packing
 from qa_corpus.quizzes.editions import draw_edition
 from qa_corpus.sources.quiz_files import quiz_of
 from qa_corpus.support.storage import write_atomically
-from scraping.named_sources import fetch_books, file_text
+from scraping.named_sources import fetch_novels, file_text
 
 app = typer.Typer(help=__doc__)
 
@@ -46,7 +46,7 @@ def _shipped(gutenberg_id: int) -> Path:
 
 
 def _text_of(quiz: dict[str, Any]) -> str:
-    return file_text(quiz, *fetch_books([quiz]))
+    return file_text(quiz, *fetch_novels([quiz]))
 
 
 def _readable(packed: dict[str, Any]) -> str:

@@ -19,9 +19,9 @@ from harness.questions import Question as Asked
 from harness.scorers.replies import scored_reply, without_thinking
 from harness.settings import EndpointSettings
 from harness.tasks.prompts import Numbered, Prompts, Style, Turn, numbered
-from qa_corpus.books.marked_text import MarkedText
+from qa_corpus.books.files import MarkedText
+from qa_corpus.books.formats import read_book
 from qa_corpus.books.matter import authors_text
-from qa_corpus.books.reading import read_book
 from qa_corpus.english.text import paragraphs_over, texts_of
 from qa_corpus.quizzes.drafts import INSTRUCTIONS, check_draft
 from qa_corpus.quizzes.editions import draw_edition, unwrapped

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from qa_cli.printing import counted, printable
 from qa_corpus.support.errors import InputError
-from scraping.crawling.settings import CrawlSettings
+from scraping.crawling import CrawlSettings
 
 if TYPE_CHECKING:
     from scraping.crawling.job import CrawlReport

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from rapidfuzz import fuzz, process
 
-from qa_corpus.books.marked_text import MarkedText
+from qa_corpus.books.files import MarkedText
 from qa_corpus.books.matter import authors_text
 from qa_corpus.characters.names import gender_of_given_name
 from qa_corpus.english.lexicon import NEVER_NAMES, TITLES

@@ -26,9 +26,9 @@ logger = logging.getLogger(__name__)
 USER_AGENT = "sparknotes-qa (research benchmark builder)"
 
 # Project Gutenberg's own site is for people, and blocks the address of a robot.
-_CLOSED_TO_ROBOTS = {"gutenberg.org", "www.gutenberg.org", "m.gutenberg.org", "gutenberg.net", "www.gutenberg.net"}
-_TIMEOUT_SECONDS = (10, 60)
-_RETRIES = Retry(total=2, backoff_factor=0.5, status_forcelist=[429, 500, 502, 503, 504], raise_on_status=False)
+CLOSED_TO_ROBOTS = {"gutenberg.org", "www.gutenberg.org", "m.gutenberg.org", "gutenberg.net", "www.gutenberg.net"}
+TIMEOUT_SECONDS = (10, 60)
+RETRIES = Retry(total=2, backoff_factor=0.5, status_forcelist=[429, 500, 502, 503, 504], raise_on_status=False)
 
 
 _MAX_BYTES = 2**28
@@ -49,7 +49,7 @@ class DownloadError(InputError):
 
 
 def is_closed_to_robots(url: str) -> bool:
-    return (urlsplit(url).hostname or "").rstrip(".") in _CLOSED_TO_ROBOTS
+    return (urlsplit(url).hostname or "").rstrip(".") in CLOSED_TO_ROBOTS
 
 
 def download(url: str, max_bytes: int, retry: bool = True, count_bytes: Callable[[int], object] | None = None) -> bytes:
@@ -61,8 +61,8 @@ def download(url: str, max_bytes: int, retry: bool = True, count_bytes: Callable
         with requests.Session() as session:
             session.hooks["response"].append(_refuse_closed_redirect)
             for scheme in ("http://", "https://"):
-                session.mount(scheme, HTTPAdapter(max_retries=_RETRIES if retry else 0))
-            with session.get(url, headers={"User-Agent": USER_AGENT}, stream=True, timeout=_TIMEOUT_SECONDS) as reply:
+                session.mount(scheme, HTTPAdapter(max_retries=RETRIES if retry else 0))
+            with session.get(url, headers={"User-Agent": USER_AGENT}, stream=True, timeout=TIMEOUT_SECONDS) as reply:
                 if reply.status_code != 200:
                     raise DownloadError(url, f"the server answered {reply.status_code}", reply.status_code)
                 return _body(reply, url, max_bytes, count_bytes)

@@ -10,10 +10,9 @@ from qa_corpus.linking.pairings import settle_pairings
 from qa_corpus.merging import merge
 from qa_corpus.records import Corpus, Source
 from qa_corpus.sources import read_source
-from qa_corpus.sources.sample import read_sample
-from scraping.book_sources import BookSources
-from scraping.library import Library, link_books
-from scraping.named_sources import read_classics, read_novels, thesis_files
+from qa_corpus.support.registry import load_part
+from scraping import NAMED_SOURCES
+from scraping.library import BookSources, Library, link_books
 from scraping.pages.source import holds_pages, read_pages
 
 SourceNames = str | Path | Iterable[str | Path]
@@ -25,36 +24,27 @@ def gather_corpus(
     """With `books=None`, no book is looked for."""
     library = None if books is None else Library(books)
     listed = [names] if isinstance(names, str | Path) else names
-    sources, carried = settle_pairings(_read_all(listed, books is not None, columns))
+    sources, carried = settle_pairings(_read_all(listed, books is not None, columns or {}))
     corpus = merge(sources)
     if library is not None and (library.is_given or carried or any(work.book for work in corpus.works)):
         link_books(corpus, library, carried)
     return corpus
 
 
-def _read_all(names: Iterable[str | Path], with_books: bool, columns: Mapping[str, str] | None) -> list[Source]:
+def _read_all(names: Iterable[str | Path], with_books: bool, columns: Mapping[str, str]) -> list[Source]:
     """Saved pages are read together, in the place of the first: a quiz may be in one file, its section in another."""
     sources, page_paths, place = list[Source](), list[Path](), 0
     for name in names:
-        if name not in ("sample", "novels", "classics", "thesis") and holds_pages(path := Path(name).expanduser()):
+        if isinstance(name, str) and name in NAMED_SOURCES:
+            sources += load_part("source", name, NAMED_SOURCES, "scraping")(with_books)
+        elif holds_pages(path := Path(name).expanduser()):
             place = place if page_paths else len(sources)
             page_paths.append(path)
         else:
-            sources += _read(name, with_books, columns)
+            source = read_source(path, columns)
+            sources.append(_with_clean_books(source) if "book" in columns else source)
     sources[place:place] = read_pages(page_paths) if page_paths else []
     return sources
-
-
-def _read(name: str | Path, with_books: bool, columns: Mapping[str, str] | None) -> list[Source]:
-    if name == "sample":
-        return [read_sample()]
-    if name == "novels":
-        return [read_novels()]
-    if name == "classics":
-        return [read_classics(with_books)]
-    paths = thesis_files(with_books) if name == "thesis" else [Path(name).expanduser()]
-    sources = [read_source(path, columns) for path in paths]
-    return list(map(_with_clean_books, sources)) if "book" in (columns or {}) else sources
 
 
 def _with_clean_books(source: Source) -> Source:

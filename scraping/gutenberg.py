@@ -13,9 +13,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from qa_corpus.books.cleaning import clean_book
-from qa_corpus.books.files import MAX_BOOK_BYTES, decode_book
-from qa_corpus.books.marked_text import Mark
-from qa_corpus.books.reading import read_book
+from qa_corpus.books.files import MAX_BOOK_BYTES, Mark, decode_book
+from qa_corpus.books.formats import read_book
 from qa_corpus.linking.editions import Edition, edition_of, is_english
 from qa_corpus.sources.files import read_text
 from qa_corpus.sources.pins import parse_pin

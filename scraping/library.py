@@ -1,6 +1,7 @@
 """Giving each work its book, and recording what became of the search.
-The folder, catalogue, overrides and mirror that a user gave, as one place to find and fetch books.
-A user's folder of books: a few files, or a whole rsync'd mirror.
+
+A `Library` is the folder, catalogue, overrides and mirror that a user gave, as one place to find and fetch books. The
+folder may hold a few files, or a whole rsync'd mirror.
 """
 
 import gzip
@@ -13,9 +14,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
-from qa_corpus.books.files import decode_book
-from qa_corpus.books.marked_text import MarkedText, joined
-from qa_corpus.books.reading import MARKUP_READERS, identify_markup
+from qa_corpus.books.files import MarkedText, decode_book, join_marked
+from qa_corpus.books.formats import MARKUP_READERS, identify_markup
 from qa_corpus.ids import normal_title
 from qa_corpus.linking.catalog import Catalog, Choice, choose
 from qa_corpus.linking.editions import Edition, edition_of, pins_of
@@ -24,7 +24,6 @@ from qa_corpus.records import Book, Corpus, Drops, Link, Pin, Place, Work
 from qa_corpus.sources.pins import read_overrides
 from qa_corpus.support.errors import InputError
 from qa_corpus.support.storage import hash_value
-from scraping.book_sources import BookSources
 from scraping.downloads import DownloadError
 from scraping.gutenberg import Copy, Mirror, MissingBookError, copy_of_bytes, copy_of_file, read_catalog
 
@@ -35,18 +34,20 @@ _VOLUME_BREAK = "\n\n\n"
 _MISSING_BOOKS_NAMED = 5
 _FAILURES: dict[type[InputError], str] = {MissingBookError: "missing", DownloadError: "not downloaded"}
 
-
 _TEXT_ENDING = r"\.txt(?:\.utf-?8)?(?:\.gz)?"
 _BOOK_FILE = re.compile(rf"([^.].*)(?:{_TEXT_ENDING}|{'|'.join(map(re.escape, MARKUP_READERS))})", re.IGNORECASE)
 _NUMBERED = re.compile(r"(?:pg)?(\d{1,7})(?:-[08h]|-images(?:-3)?)?", re.IGNORECASE)
 _HEADER_BYTES = 2**15
 
 
-@dataclass(frozen=True, slots=True)
-class _Plan:
-    choice: Choice
-    linked_by: str
-    pin: Pin | None = None
+@dataclass(frozen=True, kw_only=True)
+class BookSources:
+    """With nothing set, only the books that sources carry themselves are used."""
+
+    books: str | Path | None = None
+    catalog: str | Path | None = None
+    links: str | Path | None = None
+    mirror: str | Path | None = None
 
 
 class BookFolder:
@@ -197,7 +198,7 @@ def link_books(corpus: Corpus, library: Library, carried: Sequence[CarriedBook])
         work.book = None
         own = [book for book in carried if book.work_id == work.id]
         plan = _pinned(*pins[work.id]) if work.id in pins else _search(work, library, own)
-        link = _carry_out(work, plan, partial(_fetch, library, own), corpus.drops, missing < _MISSING_BOOKS_NAMED)
+        link = _fetch_and_link(work, plan, partial(_fetch, library, own), corpus.drops, missing < _MISSING_BOOKS_NAMED)
         corpus.links.append(link)
         missing += link.status == "missing"
         if link.status in ("unsure", "not found") and work.title and (library.has_books or own):
@@ -205,6 +206,13 @@ def link_books(corpus: Corpus, library: Library, carried: Sequence[CarriedBook])
     if missing > _MISSING_BOOKS_NAMED:
         logger.warning("In all, %d books are missing. A build's links.json names each.", missing)
     _report_the_rest(corpus, library)
+
+
+@dataclass(frozen=True, slots=True)
+class _Plan:
+    choice: Choice
+    linked_by: str
+    pin: Pin | None = None
 
 
 def _link_to_carried(work: Work, book: Book) -> Link:
@@ -231,7 +239,9 @@ def _fetch(library: Library, own: list[CarriedBook], edition: Edition) -> Copy:
     return library.fetch(edition)
 
 
-def _carry_out(work: Work, plan: _Plan, fetch: Callable[[Edition], Copy], drops: Drops, name_if_missing: bool) -> Link:
+def _fetch_and_link(
+    work: Work, plan: _Plan, fetch: Callable[[Edition], Copy], drops: Drops, name_if_missing: bool
+) -> Link:
     link = _link_of(work, plan)
     try:
         copies = [fetch(edition) for edition in plan.choice.editions]
@@ -257,7 +267,7 @@ def _link_of(work: Work, plan: _Plan) -> Link:
 
 
 def _joined(copies: list[Copy], numbers: tuple[int, ...], linked_by: str) -> Book:
-    whole = joined([MarkedText(copy.text, copy.headings) for copy in copies], _VOLUME_BREAK)
+    whole = join_marked([MarkedText(copy.text, copy.headings) for copy in copies], _VOLUME_BREAK)
     sha256 = copies[0].sha256 if len(copies) == 1 else hash_value([copy.sha256 for copy in copies])
     # The headings of some volumes would hide the chapters of the others.
     headings = whole.headings if all(copy.headings for copy in copies) else ()

@@ -39,7 +39,7 @@ _KINDS = {
 def _vocabulary():
     from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 
-    from qa_corpus.sources.sample import read_sample
+    from scraping.named_sources import read_sample
 
     tokenizer = Tokenizer(models.BPE())
     tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
@@ -50,7 +50,7 @@ def _vocabulary():
         show_progress=False,
     )
     tokenizer.train_from_iterator(
-        (text for quiz in read_sample().quizzes if not quiz.book for text in quiz.paragraphs), trainer
+        (text for quiz in read_sample(with_books=True)[0].quizzes if not quiz.book for text in quiz.paragraphs), trainer
     )
     return tokenizer.to_str()
 

@@ -14,10 +14,10 @@ from harness.outputs import Answer, unanswered_cause
 from harness.questions import Question
 from harness.settings import Settings
 from harness.tasks.protocol import UNANSWERED, chosen_option
-from qa_corpus.books.layout import headings_over
-from qa_corpus.books.marked_chapters import chapters_of
+from qa_corpus.books.alignment import headings_over
+from qa_corpus.books.chapters import chapters_of
+from qa_corpus.books.formats import read_book
 from qa_corpus.books.matter import authors_text
-from qa_corpus.books.reading import read_book
 from qa_corpus.building.settings import PASSAGE_BUDGET
 from qa_corpus.english.text import clean
 from qa_corpus.records import Place

@@ -14,7 +14,7 @@ from harness.questions import Example
 from harness.tasks.rows import Rows, entailment_examples, keyed_examples, open_rows, split_names
 from qa_corpus.records import ENTAILMENT_LABELS
 from qa_corpus.sources import swag
-from qa_corpus.sources.export_note import EXPORT_NOTE, ExportNote, read_export_note, write_export_note
+from qa_corpus.sources.source_file import EXPORT_NOTE, ExportNote, read_export_note, write_export_note
 from qa_corpus.support.errors import InputError, require_known
 from qa_corpus.support.storage import hash_file
 
@@ -85,7 +85,7 @@ def _write_swag(splits: Splits, folder: Path) -> dict[str, int]:
 def _swag_row(example: Example, width: int) -> list[str]:
     question = example.question
     endings = [*question.options, *[""] * (width - len(question.options))]
-    return [*map(swag.guarded, [question.id, question.text, question.context, *endings]), str(example.label)]
+    return [*map(swag.escape_formula, [question.id, question.text, question.context, *endings]), str(example.label)]
 
 
 def _write_superglue(splits: Splits, folder: Path) -> dict[str, int]:

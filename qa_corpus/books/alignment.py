@@ -1,13 +1,18 @@
-"""Aligning a study guide's sections to spans of the book, from their names and summaries. No span beats a wrong one."""
+"""Aligning a study guide's sections to spans of the book, from their names and summaries.
 
+Each section is placed alone, and then the edges between neighbours are settled. No span is better than a wrong one.
+"""
+
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
-from qa_corpus.books.chapters import Chapter
-from qa_corpus.books.edges import Landmarks, Stretch, settle
+from qa_corpus.books.chapters import Chapter, chapters_of
 from qa_corpus.books.name_alignment import Claim, claims_of
-from qa_corpus.books.text_alignment import BlockIndex, Comparison, Match
-from qa_corpus.english.text import Span
+from qa_corpus.books.text_alignment import BLOCK_SIZE, BlockIndex, Comparison, Match
+from qa_corpus.english.text import Span, overlaps
+from qa_corpus.records import Book, Section, Work
 
 # A shorter summary can neither place a section nor overrule its name.
 _FEWEST_SENTENCES = 4
@@ -21,6 +26,11 @@ _FILLS = 0.8
 _FIRM = 0.2
 _FIRM_UNNAMED = 0.4
 
+_NAMED_REACH = 20 * BLOCK_SIZE
+_MOST_CUTS = 40
+# In the units of a match's score: a cut at a heading wins over one that fits the words slightly better.
+_HEADING_BONUS = 1.5
+
 
 @dataclass(frozen=True, slots=True)
 class Alignment:
@@ -30,6 +40,29 @@ class Alignment:
     method: str
     # For ranking and filtering; not a calibrated probability.
     confidence: float
+
+
+@dataclass(frozen=True)
+class Layout:
+    book: Book
+    chapters: list[Chapter]
+    alignments: dict[tuple[str, str], Alignment | None]
+
+    def alignment_of(self, section: Section) -> Alignment | None:
+        return self.alignments[section.name, section.summary]
+
+
+def layout_of(work: Work) -> Layout:
+    """Only names and summaries place a section: never a question or its answer."""
+    assert work.book is not None
+    chapters = chapters_of(work.book)
+    sections = [(section.name, section.summary) for section in work.sections]
+    alignments = align_sections(work.book.text, chapters, sections)
+    return Layout(work.book, chapters, dict(zip(sections, alignments, strict=True)))
+
+
+def headings_over(chapters: Sequence[Chapter], spans: Sequence[Span]) -> list[str]:
+    return [each.heading for each in chapters if overlaps((each.start, each.end), spans)]
 
 
 def align_sections(
@@ -99,12 +132,32 @@ def _place_between_neighbours(
     return result
 
 
+@dataclass(frozen=True, slots=True)
+class Landmarks:
+    headings: list[int]
+    blocks: list[int]
+
+
 def _with_settled_edges(
     placed: list[Alignment | None], claims: list[Claim], comparisons: list[Comparison], landmarks: Landmarks
 ) -> list[Alignment | None]:
     stretches = {at: _stretch(found, claims[at], comparisons[at]) for at, found in enumerate(placed) if found}
-    settle(list(stretches.values()), landmarks)
+    _settle_edges(list(stretches.values()), landmarks)
     return [found and _moved(found, stretches[at], claims[at]) for at, found in enumerate(placed)]
+
+
+@dataclass(slots=True)
+class Stretch:
+    start: int
+    end: int
+    comparison: Comparison
+    movable: bool
+    named: Span | None
+
+    @property
+    def reach(self) -> int:
+        """How far an end may move outward. A summary seldom mentions a section's first and last lines."""
+        return max(3 * BLOCK_SIZE, (self.end - self.start) // 3) if self.movable else 0
 
 
 def _stretch(found: Alignment, claim: Claim, comparison: Comparison) -> Stretch:
@@ -118,3 +171,68 @@ def _moved(found: Alignment, stretch: Stretch, claim: Claim) -> Alignment:
         return found
     method = f"{claim.method}+summary" if (stretch.start, stretch.end) == claim.span else "summary"
     return Alignment(stretch.start, stretch.end, method, found.confidence)
+
+
+def _settle_edges(stretches: list[Stretch], landmarks: Landmarks) -> None:
+    """Neighbours that overlap or nearly meet get one cut between them. A free end moves out to a landmark."""
+    for stretch in stretches:
+        if stretch.movable:
+            _shrink_around_others(stretch, stretches)
+    ordered = sorted(stretches, key=lambda stretch: stretch.start + stretch.end)
+    cuts = [None, *(_cut(before, after, landmarks) for before, after in pairwise(ordered)), None]
+    limits = [(0, 0), *((stretch.start, stretch.end) for stretch in ordered), (landmarks.blocks[-1], 0)]
+    for at, stretch in enumerate(ordered):
+        if stretch.movable:
+            start = cuts[at] or _free_end(stretch, -1, limits[at][1], landmarks)
+            end = cuts[at + 1] or _free_end(stretch, 1, limits[at + 2][0], landmarks)
+            stretch.start, stretch.end = (start, end) if start < end else (stretch.start, stretch.end)
+
+
+def _shrink_around_others(stretch: Stretch, stretches: list[Stretch]) -> None:
+    """A match that swallows another section has strayed, and keeps the side that fits its summary better."""
+    for other in stretches:
+        if other is not stretch and stretch.start <= other.start and other.end <= stretch.end:
+            sides = [(stretch.start, other.start), (other.end, stretch.end)]
+            score, side = max((stretch.comparison.best(side).score, side) for side in sides)
+            if score > stretch.comparison.best((stretch.start, stretch.end)).score / 3 and side[0] < side[1]:
+                stretch.start, stretch.end = side
+
+
+def _cut(before: Stretch, after: Stretch, landmarks: Landmarks) -> int | None:
+    overlap = before.end - after.start
+    same_place = overlap > 0.8 * max(before.end - before.start, after.end - after.start)
+    if same_place or before.end > after.end or before.start > after.start or -overlap > before.reach + after.reach:
+        return None
+    if not (before.movable and after.movable):
+        return after.start if before.movable else before.end
+    low, high = sorted([before.end, after.start])
+    low, high = max(before.start + 1, low - 2 * BLOCK_SIZE), min(after.end - 1, high + 2 * BLOCK_SIZE)
+    headings, blocks = _between(landmarks.headings, low, high), _between(landmarks.blocks, low, high)
+    options = [(cut, _HEADING_BONUS) for cut in headings] + [(cut, 0) for cut in blocks]
+    return max(options, key=lambda option: _fit(before, after, option[0]) + option[1], default=(None, 0))[0]
+
+
+def _fit(before: Stretch, after: Stretch, cut: int) -> float:
+    """Among cuts that fit equally, the one midway between the two matches."""
+    first = before.comparison.best((before.start, cut), roomy=True)
+    second = after.comparison.best((cut, after.end), roomy=True)
+    return first.score + second.score - abs(2 * cut - first.end - second.start) * 1e-6
+
+
+def _between(offsets: list[int], low: int, high: int) -> list[int]:
+    inside = offsets[bisect_left(offsets, low) : bisect_right(offsets, high)]
+    return inside[:: 1 + len(inside) // _MOST_CUTS]
+
+
+def _free_end(stretch: Stretch, outward: int, neighbour: int, landmarks: Landmarks) -> int:
+    edge = stretch.end if outward > 0 else stretch.start
+    if stretch.named:
+        named = stretch.named[outward > 0]
+        if 0 <= (named - edge) * outward <= min(_NAMED_REACH, (neighbour - edge) * outward):
+            return named
+    # Moving inward loses text, so it may only undo a small overshoot.
+    low, high = sorted([edge - outward * 2 * BLOCK_SIZE, edge + outward * stretch.reach])
+    if headings := _between(landmarks.headings, low, high):
+        return min(headings, key=lambda heading: abs(heading - edge))
+    at = bisect_left(landmarks.blocks, edge) + outward
+    return landmarks.blocks[min(max(at, 0), len(landmarks.blocks) - 1)]

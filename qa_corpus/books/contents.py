@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from qa_corpus.books.divisions import CONTAINERS, OPENINGS, TITLE
-from qa_corpus.books.headings import NUMERAL, SPACED_LINE, Heading, is_title, undecorated
+from qa_corpus.books.headings import CONTAINERS, NUMERAL, OPENINGS, SPACED_LINE, TITLE, Heading, is_title, undecorated
 from qa_corpus.english.lexicon import ROMAN
 from qa_corpus.english.text import Span
 

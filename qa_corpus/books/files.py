@@ -1,9 +1,12 @@
-"""A book's file as raw text, within the stated limit."""
+"""A book's file as raw text, within the stated limit, and a text with the headings that its file marks."""
 
 import re
 import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from qa_corpus.english.text import Span
 from qa_corpus.sources.files import decode, read_text
 from qa_corpus.support.errors import InputError
 
@@ -11,6 +14,9 @@ MAX_BOOK_BYTES = 64 * 2**20
 
 _WEB_PAGE = re.compile(r"\s*<(?:!--|(?:!doctype|\?xml|html|head|body|title|meta|script|div|h1|p)\b)", re.IGNORECASE)
 _DOCUMENT_SIGNATURES = ("%PDF-", "{\\rtf")
+
+# A heading's offset, depth and text.
+Mark = tuple[int, int, str]
 
 
 def read_book_file(path: Path) -> str:
@@ -39,3 +45,29 @@ def _plain_text(text: str, name: str) -> str:
     if text.startswith(_DOCUMENT_SIGNATURES):
         raise InputError(f"{name} is a PDF or RTF document. Save it again as UTF-8 text.")
     return unicodedata.normalize("NFC", normalise_line_ends(text))
+
+
+@dataclass(frozen=True, slots=True)
+class MarkedText:
+    """`headings` are in the order of their offsets."""
+
+    text: str
+    headings: tuple[Mark, ...] = ()
+    contents: str = ""
+    """The contents lists that were cut from the text, which are evidence of its chapters."""
+
+    def keeping(self, spans: Iterable[Span]) -> "MarkedText":
+        """The spans' texts, one after another. A heading that starts outside them is dropped."""
+        return replace(join_marked([self._part(start, end) for start, end in spans], ""), contents=self.contents)
+
+    def _part(self, start: int, end: int) -> "MarkedText":
+        inside = tuple((at - start, depth, label) for at, depth, label in self.headings if start <= at < end)
+        return MarkedText(self.text[start:end], inside)
+
+
+def join_marked(parts: Sequence[MarkedText], separator: str) -> MarkedText:
+    headings, start = list[Mark](), 0
+    for part in parts:
+        headings += [(start + at, depth, label) for at, depth, label in part.headings]
+        start += len(part.text) + len(separator)
+    return MarkedText(separator.join(part.text for part in parts), tuple(headings))

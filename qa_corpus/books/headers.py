@@ -1,11 +1,15 @@
-"""What a Project Gutenberg text says about itself."""
+"""What a book says about itself: its title, author, number and language.
+
+They come from Project Gutenberg's header, or from the metadata of an EPUB or a page. The lines that end a header and
+begin a footer are found here too.
+"""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
 from qa_corpus.books.files import normalise_line_ends
-from qa_corpus.books.markers import START, find_header_end, fold
 
 _HEAD = 30_000
 _HEAD_WITHOUT_MARKER = 2_000
@@ -24,6 +28,27 @@ _BY = re.compile(r"\sby\s", re.IGNORECASE)
 _NOT_THE_AUTHOR = re.compile(r"\[|\(?\b(?:translat(?:ed|ion|or)|edited|illustrated|trans\.|tr\.)", re.IGNORECASE)
 _HELPER = re.compile(r"\b(?:translat(?:ed|ion)|edited|illustrated)\b", re.IGNORECASE)
 _OPEN_ENDED = re.compile(r"(?:[,;:]|\b(?:of|the|and|or|a|an|in|to|for))$")
+
+# What converters write where they were told nothing.
+_PLACEHOLDER = re.compile(r"untitled(?: document)?|unknown(?: author| title)?|document\d*|und|c", re.IGNORECASE)
+_GUTENBERG_ADDRESS = re.compile(r"gutenberg\.(?:org|net)/(?:ebooks/|etext/|files/)?(\d{1,7})\b")
+
+# Each pattern is for folded text, and opens with a line break: a literal start makes the search several times faster.
+_LINE = r"\n[ \t]*+"
+_RELEASE = r"(?:th(?:e|is) +)?(?:copyrighted +)?project +gutenberg"
+_WRAPPED_TITLE = r"(?:[^\n]*\*[ \t]*+(?=\n|\Z)|(?:[^\n]++\n){1,3}?[^\n*]++\*{3}[^\n]*|[^\n]*)"
+START_LINE = re.compile(rf"{_LINE}\*++ *+start +of +{_RELEASE}{_WRAPPED_TITLE}")
+_END = re.compile(rf"{_LINE}\*++ *+end +of +{_RELEASE}")
+_SMALL_PRINT_END = re.compile(
+    rf'{_LINE}(?:\*end[* ]the small print|\*small print! ver[^\n]*\*end\*|\["small print" v)[^\n]*'
+)
+CLOSING_LINE = re.compile(
+    rf"{_LINE}[*\[ ]*+(?:the +)?end +of +(?:{_RELEASE}|(?:th(?:e|is) +)?(?:pg +)?e-?(?:text|book)\b)"
+)
+_LICENCE_START = re.compile(
+    rf"{_LINE}[* ]*+(?:this file should be named|updated editions will replace|start: full license"
+    r"|start\*+the small print|the legal small print)"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +76,7 @@ def read_header(raw: str) -> Header:
 
 def _header_text(raw: str) -> str:
     head = "\n" + normalise_line_ends(raw[:_HEAD]).lstrip("\ufeff").replace("\xa0", " ")
-    return head[: find_header_end(fold(head)) or _HEAD_WITHOUT_MARKER]
+    return head[: find_header_end(fold_to_ascii(head)) or _HEAD_WITHOUT_MARKER]
 
 
 def _field(head: str, name: str) -> list[str]:
@@ -109,7 +134,7 @@ def _is_by_helper(head: str, title: str, name: str) -> bool:
 
 
 def _marker_name(head: str) -> str:
-    marker = START.search(fold(head))
+    marker = START_LINE.search(fold_to_ascii(head))
     name = marker and _MARKER_NAME.search(" ".join(head[marker.start() : marker.end()].split()))
     return name[1].strip() if name else ""
 
@@ -118,3 +143,47 @@ def _number(head: str, marker_name: str) -> int | None:
     """Some present-day releases give their number in the START line and nowhere else."""
     number = _NUMBER.search(head) or re.fullmatch(r"(\d{1,7})", marker_name)
     return int(number[1]) if number else None
+
+
+def header_from_metadata(title: str, authors: Iterable[str], identifiers: Iterable[str], language: str) -> Header:
+    number = _GUTENBERG_ADDRESS.search(" ".join(identifiers))
+    author = "; ".join(dict.fromkeys(filter(None, map(_stated, authors))))
+    return Header(_stated(title), author, int(number[1]) if number else None, _stated(language))
+
+
+def merge_headers(header: Header, other: Header) -> Header:
+    return Header(
+        header.title or other.title,
+        header.author or other.author,
+        header.gutenberg_id or other.gutenberg_id,
+        header.language or other.language,
+    )
+
+
+def _stated(value: str) -> str:
+    return "" if _PLACEHOLDER.fullmatch(value.strip()) else " ".join(value.split())
+
+
+def fold_to_ascii(text: str) -> str:
+    """Lower-case ASCII of the same length, so that offsets carry over. Other characters become question marks."""
+    return text.replace("\xa0", " ").encode("ascii", "replace").decode().lower()
+
+
+def find_header_end(folded: str) -> int | None:
+    """Some releases have two headers, and some have their small print at the bottom."""
+    end = _END.search(folded)
+    limit = end.start() if end else len(folded.rstrip())
+    markers = [*START_LINE.finditer(folded, 0, limit), *_SMALL_PRINT_END.finditer(folded, 0, limit)]
+    closing = CLOSING_LINE.search(folded, min((marker.end() for marker in markers), default=0), limit)
+    ends = [marker.end() for marker in markers if marker.re is START_LINE or marker.end() < limit]
+    return max((offset for offset in ends if not closing or offset <= closing.start()), default=None)
+
+
+def find_footer_start(folded: str, header_end: int) -> int | None:
+    """A closing line without stars may also end a volume within the text, so only the last one counts."""
+    if end := _END.search(folded, header_end):
+        return end.start()
+    if closings := list(CLOSING_LINE.finditer(folded, header_end)):
+        return closings[-1].start()
+    licence = _LICENCE_START.search(folded, header_end) if header_end else None
+    return licence.start() if licence else None

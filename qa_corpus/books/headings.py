@@ -1,11 +1,16 @@
-"""Every line that looks like a heading. Which of them are headings is decided from their sequence, elsewhere."""
+"""The kinds of division that books have, and every line that looks like the heading of one.
+
+`outline.py` decides which of those lines are headings, from their sequence and from how they are spaced through the
+book.
+"""
 
 import re
-from collections.abc import Iterable, Iterator
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from qa_corpus.books.dates import DATE
-from qa_corpus.books.divisions import CONTAINERS, NAMED_WORDS, NUMBERED_WORDS, TITLE, Division, kind_of, pattern_of
 from qa_corpus.english.lexicon import NUMBER, ORDINAL, style_of, value_of
 
 NUMERAL = "numeral"
@@ -19,20 +24,14 @@ TOP_OF_FILE = 99
 _LONGEST_LINE = 200
 _LONGEST_TITLE = 400
 _LONGEST_PLAIN_TITLE = 90
-_KIND, _NAME = pattern_of(NUMBERED_WORDS), pattern_of(NAMED_WORDS)
 _LINE = re.compile(r"\S[^\n]*")
 _BLANK_AFTER = re.compile(r"[^\S\n]*(?:\n[^\S\n]*(?:\n|\Z)|\Z)")
 _BLOCK = re.compile(r"\s*(\S[^\n]*(?:\n[^\S\n]*\S[^\n]*)*)")
 _DECORATION = re.compile(r"[_*#=~]|\[\d+\]")
-_KEYWORD = re.compile(
-    rf"(?P<kind>{_KIND})\b\.? ?(?:the )?(?:(?<=scene )\d\.(?=[ivx\d]))?(?P<number>{NUMBER}|last\b)", re.IGNORECASE
-)
-_ORDINAL_FIRST = re.compile(rf"(?:the )?(?P<number>{ORDINAL}) (?P<kind>{_KIND}|epilogue)\b", re.IGNORECASE)
 _AFTER_BOOK_TITLE = re.compile(rf"[A-Z][A-Z ,'’.:-]* (?P<kind>PART|BOOK|VOLUME) (?P<number>(?i:{NUMBER}))\.?$")
 # A picture's caption may stand inside the heading's tags.
 _AFTER_CAPTION = re.compile(rf"(?<=[.!?”’\"] )(?:CHAPTER|Chapter) (?i:{NUMBER})\.?$")
 _BARE = re.compile(rf"(?:[-—§] *|\[ )?(?P<number>{NUMBER})(?: *[-—]+$| \]$)?", re.IGNORECASE)
-_NAMED = re.compile(rf"(?:the |translator['’]s |editor['’]s )?(?P<kind>{_NAME})\b", re.IGNORECASE)
 _BACK_MATTER = re.compile(
     r"(?i:(?:explanatory |textual |(?:editor|translator|author)['’]s )?(?:foot|end)?notes|appendix|glossary|index"
     r"|addend(?:um|a)|vocabulary|bibliography|commentary|annotations|abbreviations)"
@@ -43,6 +42,60 @@ _DAY = re.compile(rf"\d+(?:st|nd|rd|th)\b|{DATE.pattern}", DATE.flags)
 _SEPARATORS = " .:,;-—–"
 _QUOTES = "\"“”'‘’"
 _MINOR_WORDS = 4
+
+# Outermost first.
+CONTAINERS = ("volume", "part", "book", "act")
+UNITS = ("canto", "letter", "chapter", "scene", "section")
+TITLE = "title"
+
+NUMBERED_WORDS = {
+    **{kind: kind for kind in CONTAINERS + UNITS},
+    **dict.fromkeys(["vol"], "volume"),
+    **dict.fromkeys(["phase", "epoch", "period"], "part"),
+    **dict.fromkeys(["actus"], "act"),
+    **dict.fromkeys(["scena", "scoena", "scaena", "scœna", "scæna"], "scene"),
+    **dict.fromkeys(["ch", "chap", "stave", "adventure", "story", "episode", "fit", "fytte", "lecture"], "chapter"),
+}
+_OPENING_WORDS = {
+    **dict.fromkeys(["prologue", "prelude", "proem"], "prologue"),
+    **dict.fromkeys(["preface", "foreword", "prefatory note", "author's note", "author's preface"], "preface"),
+    **dict.fromkeys(["introduction", "introductory note", "introductory"], "introduction"),
+    **{word: word for word in ["induction", "notice", "explanatory", "etymology", "extracts"]},
+}
+_CLOSING_WORDS = {
+    **dict.fromkeys(["epilogue", "finale", "sequel", "conclusion"], "epilogue"),
+    **dict.fromkeys(["afterword", "postscript"], "afterword"),
+}
+NAMED_WORDS = _OPENING_WORDS | _CLOSING_WORDS
+OPENINGS = frozenset(_OPENING_WORDS.values())
+CLOSINGS = frozenset(_CLOSING_WORDS.values())
+NAMED = OPENINGS | CLOSINGS
+
+SHORTEST_CHAPTER = 1500
+# Two headings with fewer characters between them are one above the other.
+EMPTY_BODY = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Division:
+    """One level of a chapter's place in its book: book 2, or chapter 4, or the epilogue."""
+
+    kind: str
+    number: int | None = None
+    title: str = ""
+    # The book gives it only a title or a date, and its number is its place among its like.
+    counted: bool = False
+    # A second line of its heading: the name of the story under "BOOK III. THE DIARY", or a letter's address.
+    subtitle: str = ""
+
+    @property
+    def is_address(self) -> bool:
+        """Whether its title reads like "To Dr. Lewis" or "Anna to Marta"."""
+        return bool(re.search(r"(?i)\bto \w", self.title))
+
+    @property
+    def ends_a_sentence(self) -> bool:
+        return self.title.rstrip("\"”'’").endswith((".", "!", "?"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +137,18 @@ class Line:
             return False
         end = self.words.rstrip(_QUOTES)[-1]
         return len(self.words) <= _LONGEST_PLAIN_TITLE and (end.isalnum() or end in "!?" or is_title(self.words))
+
+
+def pattern_of(words: dict[str, str]) -> str:
+    return "(?:" + "|".join(sorted(words, key=len, reverse=True)).replace("'", "['’]") + ")"
+
+
+_KIND, _NAME = pattern_of(NUMBERED_WORDS), pattern_of(NAMED_WORDS)
+_KEYWORD = re.compile(
+    rf"(?P<kind>{_KIND})\b\.? ?(?:the )?(?:(?<=scene )\d\.(?=[ivx\d]))?(?P<number>{NUMBER}|last\b)", re.IGNORECASE
+)
+_ORDINAL_FIRST = re.compile(rf"(?:the )?(?P<number>{ORDINAL}) (?P<kind>{_KIND}|epilogue)\b", re.IGNORECASE)
+_NAMED = re.compile(rf"(?:the |translator['’]s |editor['’]s )?(?P<kind>{_NAME})\b", re.IGNORECASE)
 
 
 def headings_among(lines: Iterable[Line], text: str) -> list[Heading]:
@@ -223,3 +288,34 @@ def is_title(words: str) -> bool:
         return False
     lower = [word for word in letters if word[0].islower()]
     return all(len(word) <= _MINOR_WORDS for word in lower) and 3 * len(lower) <= 2 * len(letters) - 2
+
+
+def kind_of(word: str) -> str:
+    word = word.lower().replace("’", "'")
+    return NUMBERED_WORDS.get(word) or NAMED_WORDS.get(word, TITLE)
+
+
+def in_order(headings: Iterable[Heading]) -> list[Heading]:
+    return sorted(headings, key=lambda heading: (heading.start, heading.kind not in CONTAINERS))
+
+
+def if_spread_out(headings: list[Heading], size: int) -> list[Heading]:
+    """The headings if they divide most of the book; none if they huddle in one place, as a quoted list does."""
+    if len(headings) < 2:
+        return []
+    reach = headings[-1].start - headings[0].start
+    return headings if reach + 2 * reach / (len(headings) - 1) >= size / 2 else []
+
+
+def divides_evenly(headings: Sequence[Heading], size: int, largest: float) -> bool:
+    edges = [0, *(heading.start for heading in headings), size]
+    return all(end - start < largest * size for start, end in pairwise(edges))
+
+
+def with_bodies(
+    headings: Sequence[Heading], others: Sequence[Heading], size: int, shortest: int = SHORTEST_CHAPTER // 2
+) -> list[Heading]:
+    """Those with some text under them before the next of either list."""
+    starts = [*sorted(heading.start for heading in [*headings, *others] if heading.start < size), size]
+    least = min(shortest, size // 40)
+    return [h for h in headings if h.start < size and starts[bisect_right(starts, h.start)] - h.end > least]

@@ -1,17 +1,35 @@
-"""Choosing a book's real headings: those that count upward through the text."""
+"""Choosing a book's real headings: those that count upward through the text.
 
+Notes may go through the same cantos or chapters again, so their headings are told apart from the book's own.
+"""
+
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
 from qa_corpus.books.contents import read_contents, without_contents
-from qa_corpus.books.divisions import CLOSINGS, CONTAINERS, NAMED, OPENINGS, TITLE, UNITS
-from qa_corpus.books.headings import NUMERAL, Heading, headings_among, short_lines
-from qa_corpus.books.note_headings import with_titles_of_notes, without_notes
-from qa_corpus.books.spacing import SHORTEST_CHAPTER, divides_evenly, in_order, spread
-from qa_corpus.books.titles import Titles
-from qa_corpus.books.unnumbered import restarts, unnumbered_headings, unnumbered_in, with_titles
+from qa_corpus.books.headings import (
+    BACK_MATTER,
+    CLOSINGS,
+    CONTAINERS,
+    EMPTY_BODY,
+    NAMED,
+    NUMERAL,
+    OPENINGS,
+    SHORTEST_CHAPTER,
+    TITLE,
+    UNITS,
+    Division,
+    Heading,
+    divides_evenly,
+    headings_among,
+    if_spread_out,
+    in_order,
+    short_lines,
+)
+from qa_corpus.books.unnumbered import Titles, restarts, unnumbered_headings, unnumbered_in, with_titles
 
 # A sequence earns 1 for a clear heading, and pays for each break in its counting.
 _UNCLEAR_GAIN = 0.1
@@ -21,17 +39,21 @@ _JUMP_COST = 0.9
 _NUMERAL_JUMP_COST = 1.6
 FRONT_ESSAY = 8000
 
+# Notes may be several times as long as a poem.
+_LEAST_STORY = 0.2
+_ABOUT_THE_TEXT = re.compile(r"(?i)\b(?:notes|remarks|commentary|illustrations)\b(?! from | of an? )")
+
 
 def choose_headings(text: str, contents: str = "") -> list[Heading]:
     """The headings of the book's divisions in order, with any heading of back matter last."""
     lines, size = list(short_lines(text)), len(text)
-    possible = with_titles_of_notes(without_contents(headings_among(lines, text), size))
+    possible = _with_titles_of_notes(without_contents(headings_among(lines, text), size))
     titles = Titles(lines, possible, read_contents(text, contents), size)
-    main, back_matter = without_notes(_divisions(text, titles), possible, size)
+    main, back_matter = _without_notes(_divisions(text, titles), possible, size)
     if back_matter:
         end = back_matter[0].start
         possible = [heading for heading in possible if heading.start < end]
-        main, _ = without_notes(_divisions(text, replace(titles, possible=possible, size=end)), possible, end)
+        main, _ = _without_notes(_divisions(text, replace(titles, possible=possible, size=end)), possible, end)
     if not main:
         return []
     named = [heading for heading in possible if heading.kind in NAMED and heading.clear]
@@ -53,12 +75,12 @@ def _without_repeats(headings: list[Heading], size: int) -> list[Heading]:
 def _divisions(text: str, titles: Titles) -> list[Heading]:
     """Numbers are the best evidence. Where no numbers divide the book or its parts, dates or titles may."""
     possible, size = list(titles.possible), titles.size
-    containers = in_order(h for kind in CONTAINERS for h in spread(_counted(_of_kind(possible, kind)), size))
+    containers = in_order(h for kind in CONTAINERS for h in if_spread_out(_counted(_of_kind(possible, kind)), size))
     units = _units(possible, containers, size)
     if containers:
         inner = units or _numerals(possible, containers, size) or unnumbered_in(containers, text, titles)
         return _once_each(in_order(containers + inner))
-    if spread(units, size):
+    if if_spread_out(units, size):
         return with_titles(units, titles)
     numerals = _numerals(possible, [], size)
     if numerals and not restarts(numerals, []):
@@ -170,7 +192,7 @@ def _numerals(possible: list[Heading], containers: list[Heading], size: int) -> 
     for heading in _of_kind(possible, NUMERAL):
         if heading.clear:
             styles[heading.numeral_style].append(heading)
-    sequences = [counted for headings in styles.values() if (counted := spread(_counted(headings), size))]
+    sequences = [counted for headings in styles.values() if (counted := if_spread_out(_counted(headings), size))]
     if containers:
         most = size / min(SHORTEST_CHAPTER, size / 40)
         sequences = [found for found in sequences if 1.5 * len(containers) <= len(found) < most]
@@ -186,3 +208,57 @@ def _front_essays(possible: Sequence[Heading], first: Heading) -> list[Heading]:
     front = [h for h in possible if h.start < first.start and h.clear and h.blank_lines_before >= 3]
     ends = [heading.start for heading in front[1:]] + [first.start]
     return [h for h, end in zip(front, ends, strict=False) if h.kind == TITLE and end - h.end > FRONT_ESSAY]
+
+
+def _with_titles_of_notes(possible: list[Heading]) -> list[Heading]:
+    """A title such as "HISTORICAL NOTES" heads notes, and no story, if the next number has been used before."""
+    result, seen, title_at = list(possible), set(), None
+    for at, heading in enumerate(possible):
+        if heading.kind == TITLE and heading.blank_lines_before > 1 and _ABOUT_THE_TEXT.search(heading.division.title):
+            title_at = at if title_at is None else title_at
+        elif heading.clear and heading.kind in (*CONTAINERS, *UNITS):
+            place = (heading.kind, heading.number)
+            if title_at is not None and place in seen and heading.number == 1:
+                result[title_at] = replace(possible[title_at], division=Division(BACK_MATTER))
+            seen.add(place)
+            title_at = None
+    return result
+
+
+def _without_notes(main: list[Heading], possible: Sequence[Heading], size: int) -> tuple[list[Heading], list[Heading]]:
+    """The book's own headings, and the heading of the notes or appendix after which it does not go on, if any."""
+    notes = [heading for heading in possible if heading.kind == BACK_MATTER]
+    own = _own(main, notes, possible) if notes else main
+    after = max(own[-1].start, size * _LEAST_STORY) if own else size / 2
+    return own, [heading for heading in notes if heading.start > after][:1]
+
+
+def _own(main: list[Heading], notes: list[Heading], possible: Sequence[Heading]) -> list[Heading]:
+    kinds = {heading.kind for heading in main}
+    # A new story or volume may follow the notes to the last one, and count from 1 again.
+    others = [h for h in possible if h.kind in (TITLE, *CONTAINERS) and h.kind not in kinds and h.clear]
+    own, reached = list[Heading](), dict[str, int]()
+    under, part_repeats, above = None, False, None
+    for heading in in_order(main + notes + others):
+        if heading.kind == BACK_MATTER:
+            under = under or (heading if own else None)
+        elif heading.kind not in kinds:
+            above = heading
+        elif under and _is_note(heading, under, above, reached, part_repeats=part_repeats):
+            part_repeats |= heading.kind in CONTAINERS
+        else:
+            own.append(heading)
+            reached[heading.kind], under, part_repeats = heading.number or 0, None, False
+    return own
+
+
+def _is_note(
+    heading: Heading, under: Heading, above: Heading | None, reached: dict[str, int], *, part_repeats: bool
+) -> bool:
+    if heading.number is None or heading.division.counted:
+        return heading.blank_lines_before < under.blank_lines_before
+    is_titled = above and heading.start - above.end < EMPTY_BODY < above.start - under.end
+    after_footnotes = under.label.lower().startswith("foot") and heading.start - under.end > EMPTY_BODY
+    if heading.number == 1 and (is_titled or after_footnotes):
+        return False
+    return heading.number <= reached.get(heading.kind, 0) or (part_repeats and heading.kind not in CONTAINERS)

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from qa_corpus.books.dates import DATE, Date, dates_in
-from qa_corpus.books.divisions import (
+from qa_corpus.books.headings import (
     CONTAINERS,
     NAMED,
     NAMED_WORDS,

@@ -1,6 +1,8 @@
 """The dataset builder: the splits of a configuration, and one table for each work.
-A source's other columns, which stay on its rows.
-Spreading a build's works over the machine's cores. The results come in order, so the bytes do not change.
+
+A source's other columns stay on its rows. `--swap-names` rewrites finished rows, so ids, labels and offsets match the
+plain build's. Works are spread over the machine's cores, and their tables come back in order, so the bytes do not
+change.
 """
 
 import gc
@@ -12,7 +14,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from threading import Thread
 from typing import Any, ClassVar, TypeVar
 
@@ -31,15 +33,14 @@ from qa_corpus.building.configuration import (
     questions_of,
     with_question_columns,
 )
-from qa_corpus.building.name_swap import swap_for, swapped_rows
 from qa_corpus.building.settings import BuildSettings
-from qa_corpus.records import Corpus, Question, Work
+from qa_corpus.characters.swapping import NameSwap
+from qa_corpus.records import PARAGRAPH_BREAK, Corpus, Question, Work
 from qa_corpus.retrieval.retrievers import CustomRetriever, Retriever, make_retriever
 from qa_corpus.splits import SPLITS
 from qa_corpus.support.formatting import progress_bar
 
 _QUESTIONS_WORTH_SPREADING = 500
-
 
 # A dataset's columns tell the harness what its task is, so a source's own may not take these names.
 _TASK_COLUMNS = {
@@ -62,11 +63,16 @@ _KINDS = {
     pa.list_(pa.string()): TEXTS,
 }
 
-
 T = TypeVar("T")
-R = TypeVar("R")
+_R = TypeVar("R")
 
 _job: Callable[[int], Any]
+
+_TEXT_COLUMNS = {
+    *["question", "options", "original_options", "option", "answer", "answers", "aliases", "hypothesis"],
+    *["context", "premise", "text", "heading", "context_chapters", "source_question", "source_options", "erratum"],
+    "book_text",
+}
 
 
 class SourceColumns:
@@ -78,7 +84,7 @@ class SourceColumns:
         for question in questions:
             for name, value in question.extra.items():
                 values[name].append(value)
-        self._kinds = {name: _kind(each) for name, each in values.items()}
+        self._kinds = {name: _column_kind(each) for name, each in values.items()}
         self._names: dict[str, str] = {}
         for name in values:
             free = name
@@ -93,7 +99,7 @@ class SourceColumns:
         if "questions" in row:
             return row | {"questions": list(map(self.placed, row["questions"]))}
         extra = row.get(EXTRA, {}).items()
-        return row | {self._names[name]: value if self._kinds[name] else _text(value) for name, value in extra}
+        return row | {self._names[name]: value if self._kinds[name] else _as_text(value) for name, value in extra}
 
 
 class CorpusBuilder(datasets.ArrowBasedBuilder):
@@ -155,44 +161,46 @@ class CorpusBuilder(datasets.ArrowBasedBuilder):
     def _table(self, work: Work, split: str) -> pa.Table:
         rows, settings = self.configuration.rows(work, split), self.configuration.settings
         if settings.swap_names:
-            rows = swapped_rows(rows, self.configuration.cached(swap_for, work, settings.swap_seed))
+            rows = _swapped_rows(rows, self.configuration.cached(_swap_for, work, settings.swap_seed))
         return pa.Table.from_pylist(list(map(self._source_columns.placed, rows)), self.info.features.arrow_schema)
 
 
-def _kind(values: list[Any]) -> Any:
+def _column_kind(values: list[Any]) -> Any:
     try:
         return _KINDS.get(pa.array(values).type)
     except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
         return None
 
 
-def _text(value: Any) -> str | None:
+def _as_text(value: Any) -> str | None:
     if value is None:
         return None
     text = json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, list | dict) else str(value)
     return text.encode(errors="replace").decode()
 
 
-def usable_cores() -> int:
+def _usable_cores() -> int:
     # Workers are forks, to share the corpus. That is safe on Linux alone, and not once torch has started threads.
     if sys.platform != "linux" or "torch" in sys.modules or multiprocessing.current_process().daemon:
         return 1
     return len(os.sched_getaffinity(0))
 
 
-def _on_every_core(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
-    workers = min(usable_cores(), len(items))
+def _on_every_core(function: Callable[[T], _R], items: Sequence[T]) -> Iterator[_R]:
+    workers = min(_usable_cores(), len(items))
     if workers < 2:
         yield from map(function, items)
         return
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start, (lambda at: function(items[at]),))
+    pool = ProcessPoolExecutor(
+        workers, multiprocessing.get_context("fork"), _start_worker, (lambda at: function(items[at]),)
+    )
     try:
-        yield from pool.map(_run, range(len(items)))
+        yield from pool.map(_run_job, range(len(items)))
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _start(job: Callable[[int], Any]) -> None:
+def _start_worker(job: Callable[[int], Any]) -> None:
     global _job
     _job = job
     gc.freeze()  # A collection would touch, and so copy, every page of the corpus.
@@ -207,5 +215,33 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _run(index: int) -> Any:
+def _run_job(index: int) -> Any:
     return _job(index)
+
+
+def _swap_for(work: Work, seed: int) -> NameSwap:
+    """Options and answers are read too, for they may name someone whom the text does not."""
+    summaries = dict.fromkeys(section.summary for section in work.sections)
+    questions = [question for section in work.sections for question in section.questions]
+    texts = [PARAGRAPH_BREAK.join([*summaries, *map(_as_prose, questions)]), work.book.text if work.book else ""]
+    return NameSwap(texts, [seed, work.id], [question.options for question in questions])
+
+
+def _swapped_rows(rows: Iterable[dict[str, Any]], swap: NameSwap) -> Iterator[dict[str, Any]]:
+    # The rows of a work repeat their contexts and candidates.
+    swap_text = cache(swap)
+
+    def swapped(value: Any, column: str) -> Any:
+        if isinstance(value, dict) and column != EXTRA:
+            return {name: swapped(each, name) for name, each in value.items()}
+        if isinstance(value, list | tuple):
+            return [swapped(each, column) for each in value]
+        return swap_text(value) if value and column in _TEXT_COLUMNS else value
+
+    return (swapped(row, "") for row in rows)
+
+
+def _as_prose(question: Question) -> str:
+    """Each part is a sentence of its own, or an option's capital would seem to stand inside its question's stem."""
+    replies = [*question.options, *(answer.text for answer in question.answers or ())]
+    return " ".join(part if part.endswith((".", "?")) else f"{part}." for part in [question.text, *replies])

@@ -106,7 +106,8 @@ class Configuration(ABC):
                 questions = [q for q in section.questions if split_of(work, q, self.settings.split_by) == split]
                 if questions and not self.section_drop_reason(work, section):
                     usable = [question for question in questions if not self.question_drop_reason(work, question)]
-                    sections += [replace(section, questions=usable)] * bool(usable)
+                    if usable:
+                        sections.append(replace(section, questions=usable))
             if sections:
                 yield replace(work, sections=sections)
 

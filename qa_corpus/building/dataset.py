@@ -34,9 +34,8 @@ from qa_corpus.building.manifest import (
 )
 from qa_corpus.building.settings import BuildSettings
 from qa_corpus.building.task_files import write_task_files
-from qa_corpus.curation import curate
 from qa_corpus.records import Corpus, Drop, Drops
-from qa_corpus.retrieval.retrievers import make_retriever
+from qa_corpus.retrieval.retrievers import Retriever
 from qa_corpus.splits import SPLIT_REMEDY, SPLITS
 from qa_corpus.support.errors import InputError, require_known
 from qa_corpus.support.storage import hash_file, write_atomically
@@ -61,11 +60,15 @@ def builders_for(names: Sequence[str], *builders: type[CorpusBuilder]) -> dict[s
 
 
 def write_dataset(
-    builders: dict[str, type[CorpusBuilder]], corpus: Corpus, settings: BuildSettings, out: Path, all_required: bool
+    builders: dict[str, type[CorpusBuilder]],
+    corpus: Corpus,
+    settings: BuildSettings,
+    retriever: Retriever,
+    out: Path,
+    all_required: bool,
 ) -> Manifest:
     """Write all the configurations, or those that the corpus allows."""
-    retriever, cache = make_retriever(settings), dict[Any, Any]()
-    curate(corpus, keep_front_matter=settings.keep_front_matter, errata=settings.errata, edition=settings.edition)
+    cache = dict[Any, Any]()
     earlier = (read_manifest(out) or {}).get("configs", {})
     with _replacing(out) as folder:
         # A builder trusts its own stale cache and leaves lock files, so it gets a fresh folder.
@@ -98,7 +101,6 @@ def write_dataset(
 def load_in_memory(
     builder: type[CorpusBuilder], name: str, corpus: Corpus, settings: BuildSettings, split: str | None
 ) -> datasets.Dataset | datasets.DatasetDict:
-    curate(corpus, keep_front_matter=settings.keep_front_matter, errata=settings.errata, edition=settings.edition)
     with tempfile.TemporaryDirectory() as scratch:
         made = builder(corpus, settings, config_name=name, cache_dir=scratch)
         _usable([made], corpus, all_required=True)

@@ -5,14 +5,23 @@ An invented word is as long as the one that it replaces, so every offset into a 
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import count
 
 from qa_corpus.characters import find_cast
-from qa_corpus.characters.invention import invent_words
 from qa_corpus.characters.names import find_mentions, gender_of_given_name, parse_name
-from qa_corpus.english.lexicon import AUXILIARIES, FUNCTION_WORDS, NEVER_NAMES, PERSON_NOUNS, PLACE_NOUNS, Gender
+from qa_corpus.english.lexicon import (
+    AUXILIARIES,
+    FUNCTION_WORDS,
+    NEVER_NAMES,
+    PERSON_NOUNS,
+    PLACE_NOUNS,
+    TITLES,
+    Gender,
+)
 from qa_corpus.english.text import fold_accents
 from qa_corpus.english.vocabulary import is_dictionary_word, is_finite_verb
+from qa_corpus.support.storage import hash_fraction
 
 _LETTERS = re.compile(r"[^\W\d_]+")
 # Quiz sources glue words together: "doesMara" has two pieces.
@@ -29,6 +38,9 @@ _AFFIXED = [
 ]
 _EPITHETS = ("dear", "first", "good", "great", "little", "old", "poor", "second", "third", "young")
 _SHORTEST_GLUED = 4
+
+_CONSONANTS, _VOWELS = "bdfgklmnprstvz", "aeiou"
+_ATTEMPTS = 200
 
 
 class NameSwap:
@@ -173,3 +185,26 @@ def _is_tail(letters: str) -> bool:
 
 def _in_case_of(written: str, word: str) -> str:
     return word.upper() if written.isupper() else word.capitalize() if written[0].isupper() else word
+
+
+def invent_words(names: Mapping[str, Gender | None], taken: Collection[str], seed: object) -> dict[str, str]:
+    """For each name a different word of its length, which is in no dictionary and is not `taken`."""
+    invented: dict[str, str] = {}
+    used: set[str] = set()
+    for name in sorted(names):
+        for attempt in count():
+            word = _invented(name, names[name], [seed, attempt])
+            known = word in taken or word in TITLES or is_dictionary_word(word) or gender_of_given_name(word)
+            # There are few words of two letters, and a long book may leave none free.
+            if word != name and (attempt > _ATTEMPTS or not (known or word in used)):
+                break
+        invented[name] = word
+        used.add(word)
+    return invented
+
+
+def _invented(name: str, gender: Gender | None, seed: object) -> str:
+    """Each letter depends only on those up to it, so "Liz" stays short for "Lizzy", and a misspelling stays close."""
+    letters = [_VOWELS if place % 2 else _CONSONANTS for place in range(len(name))]
+    word = "".join(each[int(hash_fraction(seed, name[: at + 1]) * len(each))] for at, each in enumerate(letters))
+    return word[:-1] + "a" if gender == "female" else re.sub(r"a\Z", "o", word) if gender else word

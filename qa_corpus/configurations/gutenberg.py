@@ -5,8 +5,7 @@ from functools import lru_cache
 
 import datasets
 
-from qa_corpus.books.alignment import Alignment
-from qa_corpus.books.layout import lay_out
+from qa_corpus.books.alignment import Alignment, layout_of
 from qa_corpus.building.configuration import (
     NUMBER,
     NUMBERS,
@@ -37,7 +36,7 @@ class WholeBook(Configuration):
     columns |= {"text": TEXT, "chapters": datasets.List(_CHAPTER), "questions": datasets.List(NESTED_COLUMNS)}
 
     def rows(self, work: Work, split: str) -> Iterator[Row]:
-        layout = self.cached(lay_out, work)
+        layout = self.cached(layout_of, work)
         questions = [
             question_columns(work, section, question)
             | self.answer_columns(question)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 
-from qa_corpus.books.layout import Layout, headings_over, lay_out
+from qa_corpus.books.alignment import Layout, headings_over, layout_of
 from qa_corpus.building.configuration import TEXTS, Configuration, Row, excerpt_of, question_columns, questions_of
 from qa_corpus.configurations.gutenberg import ALIGNMENT_COLUMNS, BOOK_COLUMNS, alignment_columns, book_columns
 from qa_corpus.english.text import Span, overlaps
@@ -19,16 +19,16 @@ class Chapters(Configuration):
 
     def section_drop_reason(self, work: Work, section: Section) -> str | None:
         reason = super().section_drop_reason(work, section)
-        is_placed = not reason and self.cached(lay_out, work).alignment_of(section) is not None
+        is_placed = not reason and self.cached(layout_of, work).alignment_of(section) is not None
         if reason or is_placed or any(question.evidence for question in section.questions):
             return reason
         return "section not found in the book" if section.name or section.paragraphs else "no section"
 
     def question_drop_reason(self, work: Work, question: Question) -> str | None:
-        return "the book has no chapters" if question.evidence and not self.cached(lay_out, work).chapters else None
+        return "the book has no chapters" if question.evidence and not self.cached(layout_of, work).chapters else None
 
     def rows(self, work: Work, split: str) -> Iterator[Row]:
-        layout = self.cached(lay_out, work)
+        layout = self.cached(layout_of, work)
         context_of = cache(lambda spans: excerpt_of(layout.book.text, list(spans)))
         for section, question in questions_of(work):
             context = context_of(chapters_for(question, section, layout))

@@ -5,7 +5,7 @@ The decoys are among them, so a reader must still work out who is meant. No sear
 
 from collections.abc import Iterator
 
-from qa_corpus.books.layout import lay_out
+from qa_corpus.books.alignment import layout_of
 from qa_corpus.building.configuration import Configuration, Row, excerpt_of, question_columns, questions_of
 from qa_corpus.configurations.gutenberg_chapters import Chapters, excerpt_columns
 from qa_corpus.english.text import paragraphs_over
@@ -22,7 +22,7 @@ class Evidence(Configuration):
         return None if question.evidence else "no marked evidence"
 
     def rows(self, work: Work, split: str) -> Iterator[Row]:
-        layout = self.cached(lay_out, work)
+        layout = self.cached(layout_of, work)
         text = layout.book.text
         for section, question in questions_of(work):
             spans = joined(text, paragraphs_over(text, question.evidence + question.decoys))

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from qa_corpus.books.layout import lay_out
+from qa_corpus.books.alignment import layout_of
 from qa_corpus.building.configuration import (
     CHUNKING_SETTINGS,
     RANKING_SETTINGS,
@@ -36,7 +36,7 @@ class Passages(Configuration):
 
     def rows(self, work: Work, split: str) -> Iterator[Row]:
         self.retriever = for_books(self.settings, self.retriever)
-        layout = self.cached(lay_out, work)
+        layout = self.cached(layout_of, work)
         text, (size, budget) = layout.book.text, self.settings.passage_sizes
         # Each stretch of the book is indexed once, for all the questions that search it.
         asked_of = defaultdict(list)

@@ -15,7 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, Validation
 
 from qa_corpus.english.lexicon import FUNCTION_WORDS
 from qa_corpus.english.text import STEMMER, count_words, plain_words
-from qa_corpus.quizzes.locating import Sites, locate
+from qa_corpus.quizzes.editions import Sites, locate
 from qa_corpus.records import Edit, Place, Question
 from qa_corpus.support.storage import hash_value
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from qa_corpus.english.text import Span, texts_of, word_spans
-from qa_corpus.quizzes.locating import find_once
+from qa_corpus.quizzes.editions import find_once
 
 NOVELS = Path(__file__).parents[1] / "novels"
 

@@ -37,27 +37,27 @@ class _StorySoFar(passages.Passage):
         return self.story_id
 
 
-def recognises(file: SourceFile) -> bool:
-    return file.suffix == ".txt" and bool(_OPENING.match(file.text)) and "?" in file.text
+class Babi(passages.Reader):
+    def recognises(self, file: SourceFile) -> bool:
+        return file.suffix == ".txt" and bool(_OPENING.match(file.text)) and "?" in file.text
 
-
-def read(file: SourceFile) -> Iterator[passages.Passage]:
-    task = _TASK.match(file.path.name)
-    section = f"task {task[1]} {task[2] or ''}".replace("-", " ").strip() if task else ""
-    for story in _stories(file):
-        story_id = work_id("", "", " ".join(line.text for line in story if line.answer is None))
-        told: list[str] = []
-        for line in story:
-            if line.answer is None:
-                told.append(line.text)
-                continue
-            text = " ".join(told)
-            # "apple,milk" would be one word to the metric.
-            asked = passages.open_question(line.text, [line.answer.replace(",", ", ")], line.place)
-            questions = (passages.on_passage(asked, text),)
-            yield _StorySoFar(
-                "", "", section, (text,) * bool(text), questions, line.place, file.split, story_id=story_id
-            )
+    def read(self, file: SourceFile) -> Iterator[passages.Passage]:
+        task = _TASK.match(file.path.name)
+        section = f"task {task[1]} {task[2] or ''}".replace("-", " ").strip() if task else ""
+        for story in _stories(file):
+            story_id = work_id("", "", " ".join(line.text for line in story if line.answer is None))
+            told: list[str] = []
+            for line in story:
+                if line.answer is None:
+                    told.append(line.text)
+                    continue
+                text = " ".join(told)
+                # "apple,milk" would be one word to the metric.
+                asked = passages.open_question(line.text, [line.answer.replace(",", ", ")], line.place)
+                questions = (passages.on_passage(asked, text),)
+                yield _StorySoFar(
+                    "", "", section, (text,) if text else (), questions, line.place, file.split, story_id=story_id
+                )
 
 
 def _stories(file: SourceFile) -> list[list[_Line]]:

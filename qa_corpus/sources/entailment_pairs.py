@@ -6,8 +6,7 @@ from dataclasses import replace
 from qa_corpus.english.text import plain_words, split_paragraphs
 from qa_corpus.records import ENTAILED, ENTAILMENT_LABELS, NOT_ENTAILED, Place
 from qa_corpus.sources import passages
-from qa_corpus.sources.export_note import read_export_note
-from qa_corpus.sources.source_file import SourceFile
+from qa_corpus.sources.source_file import SourceFile, read_export_note
 from qa_corpus.support.errors import InputError
 
 # It keeps the pairs apart from any questions on the same passage.
@@ -26,19 +25,21 @@ class _Pair(passages.Shape):
     idx: str | None = None
 
 
-def recognises(file: SourceFile) -> bool:
-    return {"premise", "hypothesis"} <= {name.lower() for name in file.first_record}
+class EntailmentPairs(passages.Reader):
+    def recognises(self, file: SourceFile) -> bool:
+        return {"premise", "hypothesis"} <= {name.lower() for name in file.first_record}
 
-
-def read(file: SourceFile) -> Iterator[passages.Passage]:
-    note = read_export_note(file.path.parent)
-    model_written = set(note.model_written_ids if note else [])
-    for value, place in file.records:
-        named = {name.lower(): each for name, each in value.items()} if isinstance(value, dict) else value
-        pair = passages.validated(_Pair, named, place)
-        question = passages.question(pair.hypothesis, ENTAILMENT_LABELS, _label(pair.label or "", place), place)
-        question = replace(question, is_pair=True, model_written=pair.idx in model_written)
-        yield replace(passages.passage(split_paragraphs(pair.premise), [question], place, file.split), section=_SECTION)
+    def read(self, file: SourceFile) -> Iterator[passages.Passage]:
+        note = read_export_note(file.path.parent)
+        model_written = set(note.model_written_ids if note else [])
+        for value, place in file.records:
+            named = {name.lower(): each for name, each in value.items()} if isinstance(value, dict) else value
+            pair = passages.validated(_Pair, named, place)
+            question = passages.question(pair.hypothesis, ENTAILMENT_LABELS, _label(pair.label or "", place), place)
+            question = replace(question, is_pair=True, model_written=pair.idx in model_written)
+            yield replace(
+                passages.passage(split_paragraphs(pair.premise), [question], place, file.split), section=_SECTION
+            )
 
 
 def _label(label: str, place: Place) -> int | None:

@@ -20,27 +20,31 @@ _STORY = Layout({"section": [], "text": []}, "section", "section, text")
 _NAME = re.compile(r"(.+)-(questions|story)(\..+)", re.IGNORECASE)
 
 
-def recognises(file: SourceFile) -> bool:
-    """A story is read with its questions, so it is known here but gives nothing."""
-    name = _NAME.fullmatch(file.path.name)
-    is_story = name is not None and name[2].lower() == "story" and file.path != file.root
-    layout, columns = (_STORY, {"section", "text"}) if is_story else (_QUESTIONS, {"question", "corsection"})
-    return file.suffix in DELIMITED and columns <= header_columns(file.text, layout)
+class FairytaleQA(passages.Reader):
+    def recognises(self, file: SourceFile) -> bool:
+        """A story is read with its questions, so it is known here but gives nothing."""
+        name = _NAME.fullmatch(file.path.name)
+        is_story = name is not None and name[2].lower() == "story" and file.path != file.root
+        layout, columns = (_STORY, {"section", "text"}) if is_story else (_QUESTIONS, {"question", "corsection"})
+        return file.suffix in DELIMITED and columns <= header_columns(file.text, layout)
 
-
-def read(file: SourceFile) -> Iterator[passages.Passage]:
-    if not header_columns(file.text, _QUESTIONS):
-        return
-    title, story = _story_of(file)
-    rows = delimited_rows(story.text, story.path, _STORY)
-    sections = {number: row.cells.get("text", "") for row in rows for number in _numbers(row.cells["section"])}
-    for row in delimited_rows(file.text, file.path, _QUESTIONS):
-        numbers = _evidence(row, sections, story.path)
-        paragraphs = tuple(filter(None, (clean(part) for each in numbers for part in split_paragraphs(sections[each]))))
-        asked = passages.open_question(row.cells["question"], [row.cells.get(name, "") for name in _ANSWERS], row.place)
-        questions = (passages.on_passage(asked, " ".join(paragraphs)),)
-        name = f"section{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
-        yield passages.Passage(title, _AUTHOR, name, paragraphs, questions, row.place, file.split)
+    def read(self, file: SourceFile) -> Iterator[passages.Passage]:
+        if not header_columns(file.text, _QUESTIONS):
+            return
+        title, story = _story_of(file)
+        rows = delimited_rows(story.text, story.path, _STORY)
+        sections = {number: row.cells.get("text", "") for row in rows for number in _numbers(row.cells["section"])}
+        for row in delimited_rows(file.text, file.path, _QUESTIONS):
+            numbers = _evidence(row, sections, story.path)
+            paragraphs = tuple(
+                filter(None, (clean(part) for each in numbers for part in split_paragraphs(sections[each])))
+            )
+            asked = passages.open_question(
+                row.cells["question"], [row.cells.get(name, "") for name in _ANSWERS], row.place
+            )
+            questions = (passages.on_passage(asked, " ".join(paragraphs)),)
+            name = f"section{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
+            yield passages.Passage(title, _AUTHOR, name, paragraphs, questions, row.place, file.split)
 
 
 def _story_of(file: SourceFile) -> tuple[str, SourceFile]:

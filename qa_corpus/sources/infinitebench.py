@@ -16,17 +16,17 @@ class _Row(passages.Shape):
     answer: list[str] | str | None = None
 
 
-def recognises(file: SourceFile) -> bool:
-    keys = file.first_record.keys()
-    return keys >= {"context", "input"} and bool(keys & {"answer", "options"})
+class InfiniteBench(passages.Reader):
+    def recognises(self, file: SourceFile) -> bool:
+        keys = file.first_record.keys()
+        return keys >= {"context", "input"} and bool(keys & {"answer", "options"})
 
-
-def read(file: SourceFile) -> Iterator[passages.Passage]:
-    book_of = cache(passages.book_of)
-    for value, place in file.records:
-        row = passages.validated(_Row, value, place)
-        question = replace(_question(row, place), extra=passages.other_columns(value, *_Row.model_fields))
-        yield passages.on_untitled_book(book_of(row.context), question)
+    def read(self, file: SourceFile) -> Iterator[passages.Passage]:
+        book_of = cache(passages.book_of)
+        for value, place in file.records:
+            row = passages.validated(_Row, value, place)
+            question = replace(_question(row, place), extra=passages.other_columns(value, *_Row.model_fields))
+            yield passages.on_untitled_book(book_of(row.context), question)
 
 
 def _question(row: _Row, place: Place) -> Question:

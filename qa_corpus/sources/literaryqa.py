@@ -31,24 +31,26 @@ class _Book(passages.Shape):
     metadata: _Metadata | None = None
 
 
-def recognises(file: SourceFile) -> bool:
-    return file.first_record.keys() >= {"qas", "title"}
+class LiteraryQA(passages.Reader):
+    def recognises(self, file: SourceFile) -> bool:
+        return file.first_record.keys() >= {"qas", "title"}
 
-
-def read(file: SourceFile) -> Iterator[passages.Passage]:
-    for value, place in file.records:
-        book = passages.validated(_Book, value, place)
-        questions = [_question(each, passages.question_place(place, index + 1)) for index, each in enumerate(book.qas)]
-        yield passages.Passage(
-            title=clean(book.title),
-            author=clean((book.metadata and book.metadata.author) or ""),
-            section=_SECTION,
-            paragraphs=tuple(filter(None, map(clean, (book.summary or "").splitlines()))),
-            questions=tuple(questions),
-            place=place,
-            split=split_name(book.split or "", place) or file.split,
-            pin=parse_pin(book.gutenberg_id or "", place),
-        )
+    def read(self, file: SourceFile) -> Iterator[passages.Passage]:
+        for value, place in file.records:
+            book = passages.validated(_Book, value, place)
+            questions = [
+                _question(each, passages.question_place(place, index + 1)) for index, each in enumerate(book.qas)
+            ]
+            yield passages.Passage(
+                title=clean(book.title),
+                author=clean((book.metadata and book.metadata.author) or ""),
+                section=_SECTION,
+                paragraphs=tuple(filter(None, map(clean, (book.summary or "").splitlines()))),
+                questions=tuple(questions),
+                place=place,
+                split=split_name(book.split or "", place) or file.split,
+                pin=parse_pin(book.gutenberg_id or "", place),
+            )
 
 
 def _question(value: Any, place: Place) -> Question:

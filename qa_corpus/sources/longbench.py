@@ -22,18 +22,22 @@ class _Row(passages.Shape):
     answer: str | None = None
 
 
-def recognises(file: SourceFile) -> bool:
-    keys = file.first_record.keys()
-    # A question table may have the same options, with a summary as its context.
-    return keys >= {"context", "question", *_CHOICES} and bool(keys & {"_id", "domain", "sub_domain"})
+class LongBench(passages.Reader):
+    resembles_question_table = True
 
+    def recognises(self, file: SourceFile) -> bool:
+        keys = file.first_record.keys()
+        # A question table may have the same options, with a summary as its context.
+        return keys >= {"context", "question", *_CHOICES} and bool(keys & {"_id", "domain", "sub_domain"})
 
-def read(file: SourceFile) -> Iterator[passages.Passage]:
-    book_of = cache(passages.book_of)
-    for value, place in file.records:
-        row = passages.validated(_Row, value, place)
-        label = passages.letter_label(row.answer, place)
-        options = [row.a, row.b, row.c, row.d]
-        question = passages.keyed_question(row.question, options, passages.WITHHELD if label is None else label, place)
-        extra = passages.other_columns(value, "context", "question", "answer", *_CHOICES)
-        yield passages.on_untitled_book(book_of(row.context), replace(question, extra=extra))
+    def read(self, file: SourceFile) -> Iterator[passages.Passage]:
+        book_of = cache(passages.book_of)
+        for value, place in file.records:
+            row = passages.validated(_Row, value, place)
+            label = passages.letter_label(row.answer, place)
+            options = [row.a, row.b, row.c, row.d]
+            question = passages.keyed_question(
+                row.question, options, passages.WITHHELD if label is None else label, place
+            )
+            extra = passages.other_columns(value, "context", "question", "answer", *_CHOICES)
+            yield passages.on_untitled_book(book_of(row.context), replace(question, extra=extra))

@@ -8,7 +8,7 @@ from typing import Literal
 from qa_corpus.records import Place, Question
 from qa_corpus.sources import passages
 from qa_corpus.sources.files import MAX_SOURCE_BYTES
-from qa_corpus.sources.paragraphs import plain_paragraphs
+from qa_corpus.sources.passages import plain_paragraphs
 from qa_corpus.sources.source_file import DELIMITED, SourceFile
 from qa_corpus.support.errors import InputError
 
@@ -22,16 +22,16 @@ _PROPERTIES = re.compile(r"Author: \d+;Work Time\(s\):")
 _QUOTED_CELL = re.compile(r'\t"(?:one:|multiple:|Author:|[^\t"]*"")')
 
 
-def recognises(file: SourceFile) -> bool:
-    return file.suffix in DELIMITED and bool(_FIRST_LINE.match(file.text) or _PROPERTIES.search(file.text[:2000]))
+class MCTest(passages.Reader):
+    def recognises(self, file: SourceFile) -> bool:
+        return file.suffix in DELIMITED and bool(_FIRST_LINE.match(file.text) or _PROPERTIES.search(file.text[:2000]))
 
-
-def read(file: SourceFile) -> Iterator[passages.Passage]:
-    stories = list(_stories(file))
-    for (cells, place), (letters, answers_at) in zip(stories, _answers(file, len(stories)), strict=True):
-        story = cells[_STORY_CELLS - 1]
-        questions = _questions(cells[_STORY_CELLS:], letters, place, answers_at)
-        yield passages.passage(plain_paragraphs(story), questions, place, file.split)
+    def read(self, file: SourceFile) -> Iterator[passages.Passage]:
+        stories = list(_stories(file))
+        for (cells, place), (letters, answers_at) in zip(stories, _answers(file, len(stories)), strict=True):
+            story = cells[_STORY_CELLS - 1]
+            questions = _questions(cells[_STORY_CELLS:], letters, place, answers_at)
+            yield passages.passage(plain_paragraphs(story), questions, place, file.split)
 
 
 def _stories(file: SourceFile) -> Iterator[tuple[list[str], Place]]:

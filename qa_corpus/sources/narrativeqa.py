@@ -1,7 +1,4 @@
-"""NarrativeQA (Kočiský et al. 2018) as its repository has it: qaps.csv, with documents.csv and the summaries.
-
-The quiz file of `classics` borrows this layout, and is told apart by its options.
-"""
+"""NarrativeQA (Kočiský et al. 2018) as its repository has it: qaps.csv, with documents.csv and the summaries."""
 
 import re
 from collections import defaultdict
@@ -10,62 +7,45 @@ from pathlib import Path
 
 from qa_corpus.english.text import clean
 from qa_corpus.records import Pin, Question
-from qa_corpus.sources import classics, passages
+from qa_corpus.sources import passages
 from qa_corpus.sources.fields import split_name
 from qa_corpus.sources.source_file import DELIMITED, SourceFile
 from qa_corpus.sources.table_rows import Layout, Row, delimited_rows, header_columns
 from qa_corpus.support.errors import InputError
 
 
-def _layout(example: str, required: str) -> Layout:
+def table_layout(example: str, required: str) -> Layout:
     return Layout({name.replace("_", ""): [] for name in example.split(", ")}, required, example)
 
 
-_QUESTIONS = _layout("document_id, question, answer1, answer2", "answer1")
-_QUIZZES = _layout(", ".join(["document_id", "question", "answer1", *classics.OPTION_COLUMNS]), "answera")
-_DOCUMENTS = _layout("document_id, set, kind, story_url, wiki_title", "wiki_title")
-_SUMMARIES = _layout("document_id, summary", "summary")
+_QUESTIONS = table_layout("document_id, question, answer1, answer2", "answer1")
+DOCUMENTS = table_layout("document_id, set, kind, story_url, wiki_title", "wiki_title")
+_SUMMARIES = table_layout("document_id, summary", "summary")
 _SUMMARY_PLACES = ["summaries.csv", "third_party/wikipedia/summaries.csv"]
 _BOOK_NUMBER = re.compile(r"gutenberg\.org/(?:ebooks|files|cache/epub)/([1-9]\d{0,6})\b")
 _SECTION = "whole work"
 
 
-def recognises(file: SourceFile) -> bool:
-    """In a folder, the two other tables are known here but give nothing: they are read with the questions."""
-    layouts = [_QUESTIONS, _QUIZZES] + ([] if file.path == file.root else [_DOCUMENTS, _SUMMARIES])
-    return any(_has(file, layout) for layout in layouts)
+class NarrativeQA(passages.Reader):
+    def recognises(self, file: SourceFile) -> bool:
+        """In a folder, the two other tables are known here but give nothing: they are read with the questions."""
+        layouts = [_QUESTIONS] + ([] if file.path == file.root else [DOCUMENTS, _SUMMARIES])
+        return any(is_table_of(file, layout) for layout in layouts)
+
+    def read(self, file: SourceFile) -> Iterator[passages.Passage]:
+        if not is_table_of(file, _QUESTIONS):
+            return
+        documents = table_beside(file, ["documents.csv"], DOCUMENTS)
+        summaries = table_beside(file, _SUMMARY_PLACES, _SUMMARIES)
+        if not documents:
+            raise InputError(
+                f"{file.path} holds NarrativeQA's questions, which need its documents.csv. Put it beside them."
+            )
+        for key, rows in rows_by_document(file, _QUESTIONS, documents, "documents.csv").items():
+            yield _passage(documents[key], summaries[key].cells["summary"] if key in summaries else "", rows)
 
 
-def read(file: SourceFile) -> Iterator[passages.Passage]:
-    if _has(file, _QUIZZES):
-        yield from _read_quizzes(file)
-    elif _has(file, _QUESTIONS):
-        yield from _read_open_questions(file)
-
-
-def _read_quizzes(file: SourceFile) -> Iterator[passages.Passage]:
-    documents = _table(file, [classics.DOCUMENTS_FILE], _DOCUMENTS)
-    if not documents:
-        raise InputError(
-            f"{file.path} holds the quizzes of 'classics', whose titles are in {classics.DOCUMENTS_FILE}. "
-            "Put that file beside it, or run: sparknotes-qa build classics"
-        )
-    for key, rows in _by_document(file, _QUIZZES, documents, classics.DOCUMENTS_FILE).items():
-        yield classics.quiz_of(rows, documents[key], _pin(documents[key]))
-
-
-def _read_open_questions(file: SourceFile) -> Iterator[passages.Passage]:
-    documents = _table(file, ["documents.csv"], _DOCUMENTS)
-    summaries = _table(file, _SUMMARY_PLACES, _SUMMARIES)
-    if not documents:
-        raise InputError(
-            f"{file.path} holds NarrativeQA's questions, which need its documents.csv. Put it beside them."
-        )
-    for key, rows in _by_document(file, _QUESTIONS, documents, "documents.csv").items():
-        yield _passage(documents[key], summaries[key].cells["summary"] if key in summaries else "", rows)
-
-
-def _by_document(file: SourceFile, layout: Layout, documents: dict[str, Row], name: str) -> dict[str, list[Row]]:
+def rows_by_document(file: SourceFile, layout: Layout, documents: dict[str, Row], name: str) -> dict[str, list[Row]]:
     asked: dict[str, list[Row]] = defaultdict(list)
     for row in delimited_rows(file.text, file.path, layout):
         if (key := _key(row)) not in documents:
@@ -74,7 +54,7 @@ def _by_document(file: SourceFile, layout: Layout, documents: dict[str, Row], na
     return asked
 
 
-def _has(file: SourceFile, layout: Layout) -> bool:
+def is_table_of(file: SourceFile, layout: Layout) -> bool:
     return file.suffix in DELIMITED and "documentid" in header_columns(file.text, layout)
 
 
@@ -82,7 +62,7 @@ def _key(row: Row) -> str:
     return row.cells.get("documentid", "").strip()
 
 
-def _table(file: SourceFile, names: list[str], layout: Layout) -> dict[str, Row]:
+def table_beside(file: SourceFile, names: list[str], layout: Layout) -> dict[str, Row]:
     for path in (file.path.parent / Path(name) for name in names):
         if path.is_file() if file.archive is None else path in file.archive:
             file.companions.append(other := SourceFile(path, path, file.archive))
@@ -90,7 +70,7 @@ def _table(file: SourceFile, names: list[str], layout: Layout) -> dict[str, Row]
     return {}
 
 
-def _pin(document: Row) -> Pin | None:
+def pin_of(document: Row) -> Pin | None:
     """A film's script has no book, whatever its title."""
     if document.cells.get("kind", "").strip().lower() == "movie":
         return Pin((), document.place)
@@ -113,5 +93,5 @@ def _passage(document: Row, summary: str, rows: list[Row]) -> passages.Passage:
         questions=tuple(map(_open_question, rows)),
         place=place,
         split=split_name(cells.get("set", ""), place),
-        pin=_pin(document),
+        pin=pin_of(document),
     )

@@ -11,7 +11,7 @@ from qa_corpus.english.text import plain_words
 from qa_corpus.ids import normal_title
 from qa_corpus.records import Pairing, Place, Question
 from qa_corpus.sources import passages
-from qa_corpus.sources.files import opened
+from qa_corpus.sources.files import open_binary
 from qa_corpus.sources.source_file import SourceFile, suffix_of
 from qa_corpus.support.errors import InputError
 
@@ -33,26 +33,28 @@ class _Claim(passages.Shape):
     index: str
 
 
-def recognises(file: SourceFile) -> bool:
-    return file.first_record.keys() >= {"book_title", "claim"}
+class NoCha(passages.Reader):
+    def recognises(self, file: SourceFile) -> bool:
+        return file.first_record.keys() >= {"book_title", "claim"}
 
-
-def read(file: SourceFile) -> Iterator[passages.Passage]:
-    claims: dict[str, list[Question]] = defaultdict(list)
-    for value, place in file.records:
-        row = passages.validated(_Claim, value, place)
-        if not plain_words(row.book_title):
-            raise InputError(f"{place}: book_title is empty. Name the book, as in emma_jane_austen.")
-        label = passages.WITHHELD if row.type is None else _OPTIONS.index(str(row.type))
-        pair_id = row.index.strip().removesuffix(".0")
-        extra = passages.other_columns(value, "book_title", "claim", "type") | {"pair_id": pair_id}
-        claims[row.book_title].append(replace(passages.keyed_question(row.claim, _OPTIONS, label, place), extra=extra))
-    beside = _books_beside(file)
-    for name, questions in claims.items():
-        (title, author), place = title_and_author(name), questions[0].place
-        book = file.first_of(beside.get(normal_title(title), []))
-        pairings = (Pairing(title, author, book.text, (), Place(book.name, "the whole file")),) if book else ()
-        yield passages.Passage(title, author, "", (), tuple(questions), place, passages.TEST, pairings=pairings)
+    def read(self, file: SourceFile) -> Iterator[passages.Passage]:
+        claims: dict[str, list[Question]] = defaultdict(list)
+        for value, place in file.records:
+            row = passages.validated(_Claim, value, place)
+            if not plain_words(row.book_title):
+                raise InputError(f"{place}: book_title is empty. Name the book, as in emma_jane_austen.")
+            label = passages.WITHHELD if row.type is None else _OPTIONS.index(str(row.type))
+            pair_id = row.index.strip().removesuffix(".0")
+            extra = passages.other_columns(value, "book_title", "claim", "type") | {"pair_id": pair_id}
+            claims[row.book_title].append(
+                replace(passages.keyed_question(row.claim, _OPTIONS, label, place), extra=extra)
+            )
+        beside = _books_beside(file)
+        for name, questions in claims.items():
+            (title, author), place = title_and_author(name), questions[0].place
+            book = file.first_of(beside.get(normal_title(title), []))
+            pairings = (Pairing(title, author, book.text, (), Place(book.name, "the whole file")),) if book else ()
+            yield passages.Passage(title, author, "", (), tuple(questions), place, passages.TEST, pairings=pairings)
 
 
 def title_and_author(name: str) -> tuple[str, str]:
@@ -76,7 +78,7 @@ def _books_beside(file: SourceFile) -> dict[str, list[Path]]:
     found = defaultdict(list)
     for path in sorted(file.path.parent.iterdir()) if file.archive is None else ():
         if suffix_of(path) == ".txt" and path.is_file():
-            with opened(path) as text:
+            with open_binary(path) as text:
                 if title := _HEADER_TITLE.search(text.read(_HEADER_BYTES).decode(errors="replace")):
                     found[normal_title(title[1].strip())].append(path)
     return found

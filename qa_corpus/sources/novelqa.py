@@ -29,25 +29,27 @@ class _Described(passages.Shape):
     author: str | None = None
 
 
-def recognises(file: SourceFile) -> bool:
-    first = file.first_record
-    if _is_keyed_by_id(first):
-        return True
-    return _is_question(first) and not first.keys().isdisjoint({"QID", "Aspect"})
+class NovelQA(passages.Reader):
+    def recognises(self, file: SourceFile) -> bool:
+        first = file.first_record
+        if _is_keyed_by_id(first):
+            return True
+        return _is_question(first) and not first.keys().isdisjoint({"QID", "Aspect"})
 
-
-def read(file: SourceFile) -> Iterator[passages.Passage]:
-    questions = tuple(_question(value, place) for value, place in _entries(file))
-    stem, (top, below) = Path(file.path.name.removesuffix(".gz")).stem, _around_data_folder(file)
-    text = file.first_of(top / books / below / f"{stem}.txt" for books in ["Books", "books"]) or file.companion(".txt")
-    listed = file.first_of([top / _BOOK_LIST])
-    entry = listed.first_record.get(stem, {}) if listed else {}
-    described = passages.validated(_Described, entry, Place(_BOOK_LIST, stem))
-    title, author = clean(described.title or stem.replace("_", " ")), clean(described.author or "")
-    book = passages.book_of(text.text) if text else None
-    # The example book has keys. In the test split, whose own keys are withheld, it would be all that is scored.
-    split = "train" if file.path.absolute().parent.name.lower() == _EXAMPLE_FOLDER else passages.TEST
-    yield passages.Passage(title, author, "", (), questions, file.at("the whole file"), split, book=book)
+    def read(self, file: SourceFile) -> Iterator[passages.Passage]:
+        questions = tuple(_question(value, place) for value, place in _entries(file))
+        stem, (top, below) = Path(file.path.name.removesuffix(".gz")).stem, _around_data_folder(file)
+        text = file.first_of(top / books / below / f"{stem}.txt" for books in ["Books", "books"]) or file.companion(
+            ".txt"
+        )
+        listed = file.first_of([top / _BOOK_LIST])
+        entry = listed.first_record.get(stem, {}) if listed else {}
+        described = passages.validated(_Described, entry, Place(_BOOK_LIST, stem))
+        title, author = clean(described.title or stem.replace("_", " ")), clean(described.author or "")
+        book = passages.book_of(text.text) if text else None
+        # The example book has keys. In the test split, whose own keys are withheld, it would be all that is scored.
+        split = "train" if file.path.absolute().parent.name.lower() == _EXAMPLE_FOLDER else passages.TEST
+        yield passages.Passage(title, author, "", (), questions, file.at("the whole file"), split, book=book)
 
 
 def _is_question(value: Any) -> bool:
@@ -69,7 +71,7 @@ def _entries(file: SourceFile) -> Iterator[tuple[Any, Place]]:
 
 def _around_data_folder(file: SourceFile) -> tuple[Path, Path]:
     """The folder that holds Data/, and the way from Data/ to the file's folder."""
-    for path in [file.path] + [file.path.parent.resolve() / file.path.name] * (file.archive is None):
+    for path in [file.path, file.path.parent.resolve() / file.path.name] if file.archive is None else [file.path]:
         for folder in path.parents[:2]:
             if folder.name.lower() == "data":
                 return folder.parent, path.parent.relative_to(folder)

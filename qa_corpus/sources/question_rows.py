@@ -1,16 +1,26 @@
-"""Which column of a question table holds which field."""
+"""Which column of a question table holds which field.
 
+A column is known by its name, or by `--column FIELD=NAME`. A table that lacks a field is refused with the flags that
+would read it, and one with a misspelt option's column is refused too.
+"""
+
+import json
 import logging
 import re
+import shlex
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
+from string import ascii_lowercase
 from typing import Any
 
+from rapidfuzz.distance import OSA
+
+from qa_corpus.english.text import plain_words
 from qa_corpus.records import Drops
-from qa_corpus.sources.given_columns import ABSENT, FIELDS, names_in, refusal, value_at, without
 from qa_corpus.sources.source_file import DELIMITED, SourceFile
 from qa_corpus.sources.spreadsheet_habits import as_displayed, filled_down, with_sections_undated
-from qa_corpus.sources.table_options import as_option_cells, refuse_misspelt_options
 from qa_corpus.sources.table_rows import (
     QUESTION_TABLE,
     UNNAMED,
@@ -42,6 +52,36 @@ _LOOSE_NAMES = {
 }
 _LONGEST_TITLE = 150
 
+_FIELDS = ("question", "options", "answer", "summary", "book", "title", "author", "section")
+_ABSENT: Any = object()
+
+_DEEPEST_SHOWN = 4
+_MOST_SHOWN = 60
+_BOOK_CHARACTERS = 30_000
+# Only for proposing flags, which the user reads before anything is built.
+_HINTS = {
+    "question": "question|prompt|query|stem|input|ask|^q$",
+    "options": "opt|choice|candidate|alternative|ending",
+    "answer": "answer|gold|correct|key|label|target|solution|truth|right|output",
+    "title": "title|novel|work|name",
+    "author": "author|writer",
+    "section": "section|chapter",
+    "summary": "summary|context|passage|article|text|story|doc|body|book",
+}
+
+# "1.5", "1 - 2", "1:30" and "A.D. 100" start with no mark.
+_MARKED = re.compile(
+    r"(?:option |choice )?[(\[]?(?P<mark>[a-z]|[ivx]+|\d\d?)"
+    r"(?P<end>\.?[)\]][.:]? ?|[.:] |\.(?=[^\W\d_]{2})|(?<=\D) ?[-–—] | ?[-–—] (?=\D))(?P<text>.+)",
+    re.IGNORECASE,
+)
+_SEQUENCES = [
+    list(ascii_lowercase),
+    [str(number) for number in range(1, 27)],
+    ["i", "ii", "iii", "iv", "v", "vi", "vii", "viii"],
+]
+_OPTION_WORDS = ("option", "choice", "answer", "ending", "alternative")
+
 
 def question_rows(file: SourceFile, given: Mapping[str, str], drops: Drops) -> list[Row]:
     is_grid = file.suffix in WORKBOOKS or (file.suffix in DELIMITED and not file.records)
@@ -49,14 +89,14 @@ def question_rows(file: SourceFile, given: Mapping[str, str], drops: Drops) -> l
     if not (tables := [table for table in tables if table.rows]):
         raise InputError(f"{file.path} is an empty table: it has no rows of questions. Add some under the header.")
     first = _record(tables[0].header, tables[0].rows[0][0])
-    if unknown := [field for field in given if field not in FIELDS]:
-        raise refusal(file.path, f"--column has no field {unknown[0]!r}.", first, given)
+    if unknown := [field for field in given if field not in _FIELDS]:
+        raise _column_refusal(file.path, f"--column has no field {unknown[0]!r}.", first, given)
     groups = [_rows(table, given) for table in tables]
     if file.suffix in WORKBOOKS:
         lacks = [_lacking([table], rows, given) for table, rows in zip(tables, groups, strict=True)]
         groups = groups if all(lacks) else list(_question_sheets(groups, lacks, drops))
     if lacking := _lacking(tables, [row for rows in groups for row in rows], given):
-        raise refusal(file.path, f"the table has no column for {lacking}.", first, given)
+        raise _column_refusal(file.path, f"the table has no column for {lacking}.", first, given)
     rows = [row for group in groups for row in (filled_down(group) if is_grid else group)]
     if file.suffix in WORKBOOKS:  # Only now, since a hidden row may hold the title of the rows below it.
         rows = as_displayed(rows, {place for table in tables for place in table.hidden}, drops)
@@ -72,7 +112,7 @@ def _grid_tables(file: SourceFile, given: Mapping[str, str], drops: Drops) -> li
         return delimited_tables(file.text, file.path, layout)
     except NoHeaderError as error:
         cause = str(error).removeprefix(f"{file.path}: ")
-        raise refusal(file.path, cause, dict.fromkeys(error.likely_header, ""), given) from None
+        raise _column_refusal(file.path, cause, dict.fromkeys(error.likely_header, ""), given) from None
 
 
 def _layout(given: Mapping[str, str]) -> Layout:
@@ -92,7 +132,7 @@ def wrapped_rows(document: object) -> list[Any]:
 
 def _object_tables(file: SourceFile, given: Mapping[str, str]) -> list[Table]:
     records = file.records
-    is_row = len(records) != 1 or value_at(file.first_record, given.get("question", "question")) is not ABSENT
+    is_row = len(records) != 1 or _value_at(file.first_record, given.get("question", "question")) is not _ABSENT
     if not is_row and (wrapped := wrapped_rows(file.first_record)):
         records = [(value, file.at(f"item {number}")) for number, value in enumerate(wrapped, start=1)]
     tables: list[Table] = []
@@ -123,13 +163,13 @@ def _rows(table: Table, given: Mapping[str, str]) -> list[Row]:
         known, extra = {name: cells[index] for index, name in columns.items()}, _record(other_names, cells)
         record = _record(table.header, cells) if given else {}
         for field in sorted(given, key="options".__eq__):  # The answer may be the name of an option's column.
-            values = {name: value_at(record, name) for name in names_in(record, field, given[field])}
-            found = {name: None if value is ABSENT else value for name, value in values.items()}
+            values = {name: _value_at(record, name) for name in _names_in(record, field, given[field])}
+            found = {name: None if value is _ABSENT else value for name, value in values.items()}
             for name in found:
-                extra = without(extra, name)
+                extra = _without_column(extra, name)
             if len(found) > 1:
                 known = as_option_cells(found, known)
-            elif found and ABSENT not in values.values():
+            elif found and _ABSENT not in values.values():
                 known[_cell_name(field, given[field])] = next(iter(found.values()))
         rows.append(Row(known, place, extra))
     return rows
@@ -160,7 +200,7 @@ def _known_columns(table: Table, given: Mapping[str, str]) -> dict[int, str]:
     # A layout that is wholly unknown gets the refusal that proposes every flag.
     if "options" not in fields and "question" in fields and ("answer" in given or any(map(_is_option, header))):
         elsewhere = {index: "" for index, name in enumerate(table.header) if name_key(name) in named}
-        refuse_misspelt_options(table, elsewhere | columns)
+        _refuse_misspelt_options(table, elsewhere | columns)
     return columns
 
 
@@ -182,9 +222,9 @@ def _could_be(field: str, table: Table, index: int) -> bool:
 def _lacking(tables: list[Table], rows: list[Row], given: Mapping[str, str]) -> str:
     first = _record(tables[0].header, tables[0].rows[0][0])
     for field, names in given.items():
-        for name in names_in(first, field, names):
+        for name in _names_in(first, field, names):
             records = (_record(table.header, cells) for table in tables for cells, _ in table.rows)
-            if all(value_at(record, name) is ABSENT for record in records):
+            if all(_value_at(record, name) is _ABSENT for record in records):
                 return f"--column {field}: it has none named {name!r}"
     present = {name for row in rows for name in row.cells}
     needed = {"'question'": {"question"}, "options (a, b, c... or 'options')": {"options", "a", "1"}}
@@ -211,3 +251,151 @@ def _without_blank_columns(rows: list[Row]) -> list[Row]:
         if (value.strip() if isinstance(value, str) else value is not None)
     }
     return [replace(row, extra={name: value for name, value in row.extra.items() if name in filled}) for row in rows]
+
+
+def _value_at(value: Any, name: str) -> Any:
+    """A dot leads into an object, to a list's item by its number from 0, or to that field of each item."""
+    if isinstance(value, str) and value.startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            value = json.loads(value)
+    if isinstance(value, list):
+        first, _, rest = name.partition(".")
+        if first.isdecimal() and int(first[:9]) < len(value):
+            return _value_at(value[int(first[:9])], rest) if rest else value[int(first[:9])]
+        found = [_value_at(item, name) if isinstance(item, dict) else _ABSENT for item in value]
+        return found if found and _ABSENT not in found else _ABSENT
+    key, rest = _step(value, name)
+    return _ABSENT if key is None else _value_at(value[key], rest) if rest else value[key]
+
+
+def _without_column(record: dict[str, Any], name: str) -> dict[str, Any]:
+    """What is left for the extra columns. A book inside an object must not be kept on every row."""
+    key, rest = _step(record, name)
+    left = _without_column(record[key], rest) if key is not None and rest and isinstance(record[key], dict) else None
+    return {each: left if each == key else value for each, value in record.items() if each != key or left}
+
+
+def _step(record: Any, name: str) -> tuple[str | None, str]:
+    """The key that the name starts with, and the rest of the name. A key may itself hold dots."""
+    if not isinstance(record, dict):
+        return None, ""
+    if name in record:
+        return name, ""
+    for head, rest in [(name, ""), *((name[: dot.start()], name[dot.end() :]) for dot in re.finditer(r"\.", name))]:
+        keys = [head] if head in record else [key for key in record if name_key(key) == name_key(head) != ""]
+        if len(keys) == 1:
+            return keys[0], rest
+    return None, ""
+
+
+def _names_in(record: dict[str, Any], field: str, name: str) -> list[str]:
+    several = field == "options" and _value_at(record, name) is _ABSENT
+    return [each.strip() for each in name.split(",") if each.strip()] if several else [name]
+
+
+def _column_refusal(path: Path, cause: str, record: dict[str, Any], given: Mapping[str, str]) -> InputError:
+    """`record` is the file's first row."""
+    values = dict(_nested(record))
+    shown = ", ".join(list(values)[:_MOST_SHOWN]) + (", ..." if len(values) > _MOST_SHOWN else "")
+    sound = {field: name for field, name in given.items() if field in _FIELDS and set(name.split(",")) <= set(values)}
+    flags = [f"--column {shlex.quote(f'{field}={name}')}" for field, name in _proposed(values, sound).items()]
+    return InputError(
+        f"{path}: {cause}\nIts columns are: {shown or 'none'}. Rename them, or say which is which, for example:\n"
+        f"  sparknotes-qa build {shlex.quote(str(path))} {' '.join(flags)}\nThe fields are {', '.join(_FIELDS)}."
+    )
+
+
+def _nested(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in record.items():
+        yield prefix + key, value
+        if prefix.count(".") < _DEEPEST_SHOWN:
+            if isinstance(value, dict):
+                yield from _nested(value, f"{prefix}{key}.")
+            elif isinstance(value, list) and value and isinstance(value[0], dict):
+                yield from ((f"{prefix}{key}.{each}", [item]) for each, item in value[0].items())
+
+
+def _proposed(values: dict[str, Any], given: dict[str, str]) -> dict[str, str]:
+    chosen = dict(given)
+    for field, hint in _HINTS.items():
+        taken = {name for names in chosen.values() for name in names.split(",")}
+        free = [name for name in values if name not in taken and _fits(field, values[name])]
+        found = [name for name in free if QUESTION_TABLE.standard_name(name) == field]
+        found = found or [name for name in free if re.search(hint, name_key(name.rpartition(".")[2]))]
+        if field == "options":
+            lists = [name for name in found + free if isinstance(values[name], list | dict)]
+            lettered = [name for name in free if len(QUESTION_TABLE.standard_name(name) or "long") < 3]
+            found = [name for name in lists if name in found] or [",".join(found or lettered or lists[:1])]
+        elif field == "question":
+            found += [name for name in free if str(values[name]).rstrip().endswith("?")]
+        if field not in chosen and (any(found) or field in _FIELDS[:3]):
+            chosen[field] = next(filter(None, found), "NAME")
+    if "summary" not in given and len(str(values.get(chosen.get("summary", ""), ""))) > _BOOK_CHARACTERS:
+        chosen.setdefault("book", chosen.pop("summary"))
+    if not chosen.keys() & {"title", "summary", "book"}:
+        chosen["title"] = "NAME"
+    return chosen
+
+
+def _fits(field: str, value: Any) -> bool:
+    if isinstance(value, dict | list):
+        items = list(value.values() if isinstance(value, dict) else value)
+        flat = not any(isinstance(item, dict | list) for item in items)
+        return flat and (field == "options" or (isinstance(value, list) and field in ("answer", "summary")))
+    return field == "summary" or len(str(value)) < _BOOK_CHARACTERS
+
+
+def without_marks(options: tuple[str, ...]) -> tuple[str, ...]:
+    """Only a whole sequence is marks: one option that starts "A. Smith" is a name."""
+    marked = [found for option in options if (found := _MARKED.fullmatch(option))]
+    marks = [found["mark"].lower() for found in marked]
+    if len(options) > 1 and len(marks) == len(options) and any(marks == each[: len(marks)] for each in _SEQUENCES):
+        return tuple(found["text"] for found in marked)
+    return options
+
+
+def as_option_cells(options: Mapping[Any, Any], cells: dict[str, Any]) -> dict[str, Any]:
+    """`cells` with these named options. Letters or numbers give their order; any other name may be the answer."""
+    marks = [name if name.isdigit() else QUESTION_TABLE.standard_name(name) for name in map(str, options)]
+    if len(option_run(marks)) == len(marks):
+        return cells | dict(zip(map(str, marks), options.values(), strict=True))
+    by_name = {str(name).casefold(): text for name, text in options.items()}
+    answer = str(cells.get("answer")).strip().casefold()
+    named = answer in by_name and answer not in (str(text).casefold() for text in options.values())
+    return cells | {"options": list(options.values())} | ({"answer": by_name[answer]} if named else {})
+
+
+def _refuse_misspelt_options(table: Table, columns: Mapping[int, str]) -> None:
+    """`columns` are those that will be read. Passing over an option would silently make every question easier."""
+    run = option_run(list(columns.values()))
+    last = next((index for index, name in columns.items() if run and name == run[-1]), None)
+    for index, name in enumerate(table.header):
+        if index in columns or not any(str(cells[index] or "").strip() for cells, _ in table.rows):
+            continue
+        beside = last is not None and index == last + 1
+        nameless = beside and not name_key(name) and index + 1 in columns
+        if nameless or _looks_like_option(name, run, beside):
+            names = ",".join(table.header[index] for index, column in columns.items() if column in run)
+            raise InputError(
+                f"{table.place}: column {index + 1}, {name!r}, looks like an option, but its name is not in the "
+                "sequence a, b, c or 1, 2, 3. Correct the name. If it is no option, rename it, or list those that are: "
+                f'--column "options={names or "NAME,NAME"}".'
+            )
+
+
+def _looks_like_option(name: str, run: list[str], beside: bool) -> bool:
+    key, words = name_key(name), plain_words(name)
+    if not key or words[-1] in ("id", "answered"):
+        return False
+    due = [*ascii_lowercase[len(run) : len(run) + 2], str(int(run[-1]) + 1 if run and run[0] != "a" else len(run) + 1)]
+    if key in due[:2] and run[:1] == ["a"]:
+        return True
+    if any(key.endswith(mark) and _is_option_word(key.removesuffix(mark)) for mark in due):
+        return True
+    # Right after the options, less will do: "Option", "Option C.1", "dd" or "D (optional)".
+    marked = _is_option_word(words[0]) and words[0] != "answer" and all(len(word) < 3 for word in words[1:2])
+    return beside and (marked or _is_option_word(key[:-1]) or len(set(key)) == 1 or words[0] in [*due, *run[-1:]])
+
+
+def _is_option_word(word: str) -> bool:
+    return len(word) > 2 and any(each.startswith(word) or OSA.distance(word, each) <= 2 for each in _OPTION_WORDS)

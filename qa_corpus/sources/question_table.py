@@ -1,23 +1,25 @@
-"""Question tables: a row for each question, with or without its summary."""
+"""Question tables: a row for each question, with or without its summary.
+
+An answer may be a letter, a number from 0 or from 1, or the option's own text.
+"""
 
 import ast
 import json
 import logging
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
-from qa_corpus.english.text import clean, split_paragraphs
+from qa_corpus.english.text import clean, comparable, split_paragraphs
 from qa_corpus.records import Book, Drops, Place, Question, Quiz, Source, SourceInfo
 from qa_corpus.sources import passages
-from qa_corpus.sources.answer_keys import Answer, is_mark, resolve_answers
 from qa_corpus.sources.fields import MAX_QUESTION_CHARACTERS, check_size, split_name, summary_paragraphs
 from qa_corpus.sources.pins import parse_pin
-from qa_corpus.sources.question_rows import question_rows
+from qa_corpus.sources.question_rows import as_option_cells, question_rows, without_marks
 from qa_corpus.sources.source_file import SourceFile
-from qa_corpus.sources.table_options import as_option_cells, without_marks
 from qa_corpus.sources.table_rows import Row
 from qa_corpus.support.errors import InputError
 from qa_corpus.support.storage import hash_file
@@ -26,6 +28,18 @@ logger = logging.getLogger(__name__)
 
 # The columns that may hold the answer, and the number of the first option in each.
 _ANSWER_COLUMNS = {"label": 0, "answernumber": 1, "answer": None}
+
+_LETTER = re.compile(r"(?:option |answer |choice )?[(\[]?([a-z])[.)\]]?", re.IGNORECASE | re.ASCII)
+_NUMBER = re.compile(r"(-?\d{1,9})(?:[.,]0*|\))?(?:[eE]\+?0+)?")
+_MARKED_TEXTS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in [
+        r"(?:option |answer |choice )?[(\[]?(?P<mark>[a-z]|\d\d?)"
+        r"(?:[)\]] ?[.:–—-]? ?| ?[.:,=–—-]? |[.:–—-](?=\D))(?P<text>.+)",
+        r"(?P<text>.+?) ?[(\[](?:option )?(?P<mark>[a-z])[)\]]",
+    ]
+]
+_NUMBERING_REMEDY = "Use letters, or name the column 'label' (counts from 0) or 'answer_number' (counts from 1)."
 
 
 def read_question_table(file: SourceFile, columns: Mapping[str, str]) -> Source:
@@ -71,7 +85,7 @@ def _open_questions(rows: list[Row]) -> list[Question]:
         [_scalar(each, "answer", row.place) for each in (value if isinstance(value, list) else [value])]
         for row, value in zip(rows, values, strict=True)
     ]
-    if all(is_mark(answer.strip()) for each in answers for answer in each if answer):
+    if all(_is_mark(answer.strip()) for each in answers for answer in each if answer):
         raise InputError(
             f"{rows[0].place}: the answers are letters or numbers, but no column holds the options. "
             f"Add --column options=NAME. The other columns are: {', '.join(rows[0].extra) or 'none'}."
@@ -179,13 +193,107 @@ def row_labels(rows: list[Row], options: list[tuple[str, ...]], numbered_from: i
         numbered_from = int(first_columns.pop())
     for column, first_number in _ANSWER_COLUMNS.items():
         answers = {
-            index: Answer(value, options[index], row.place)
+            index: AnswerCell(value, options[index], row.place)
             for index, row in enumerate(rows)
             if (value := clean(_text(row, column))) and options[index]
         }
-        resolved = resolve_answers(list(answers.values()), numbered_from if first_number is None else first_number)
+        resolved = _resolve_answers(list(answers.values()), numbered_from if first_number is None else first_number)
         for index, label in zip(answers, resolved, strict=True):
             if labels[index] not in (None, label):
                 raise InputError(f"{rows[index].place}: two answer columns disagree. Correct or remove one.")
             labels[index] = label
     return labels
+
+
+@dataclass(frozen=True, slots=True)
+class AnswerCell:
+    value: str
+    options: tuple[str, ...]
+    place: Place
+
+
+_Reading = Callable[[AnswerCell], int | None]
+
+
+def _resolve_answers(answers: Sequence[AnswerCell], first_number: int | None) -> list[int]:
+    """Each answer's option, from 0. The whole column decides what one cell cannot: whether "2" is text or a place."""
+    firsts = [0, 1] if first_number is None else [first_number]
+    numberings = [_by_number(first) for first in firsts]
+    readings = [_by_text, _by_letter, *numberings]
+    fitting = _fitting(readings, answers)
+    if first_number is not None and numberings[0] in fitting:
+        fitting = numberings
+    if not fitting:
+        numbers = [answer for answer in answers if _NUMBER.fullmatch(answer.value) and _by_text(answer) is None]
+        fitting = [_by_text, _by_letter]
+        if numbers:
+            # If no numbering fits, the one that fits most rows points at the row to blame.
+            closest = max(numberings, key=lambda reading: sum(reading(answer) is not None for answer in numbers))
+            fitting += _fitting(numberings, numbers) or [closest]
+    return [_resolve(answer, fitting) for answer in answers]
+
+
+def _is_mark(value: str) -> bool:
+    """Whether it could only be an option's letter or place."""
+    return bool(_LETTER.fullmatch(value) or re.fullmatch(r"\d(?:\.0)?", value))
+
+
+def _fitting(readings: list[_Reading], answers: Sequence[AnswerCell]) -> list[_Reading]:
+    return [reading for reading in readings if all(reading(answer) is not None for answer in answers)]
+
+
+def _resolve(answer: AnswerCell, readings: list[_Reading]) -> int:
+    labels = {label for reading in readings if (label := reading(answer)) is not None}
+    if not labels:
+        numbering = f" Numbers must all count from 0, or all from 1. {_NUMBERING_REMEDY}"
+        raise InputError(
+            f"{answer.place}: the answer {answer.value[:80]!r} is outside the {len(answer.options)} options. "
+            "Give an option's letter, number or text, or leave the answer empty."
+            + (numbering if _NUMBER.fullmatch(answer.value) else "")
+        )
+    if len(labels) > 1:
+        meanings = " or ".join(repr(answer.options[label][:40]) for label in sorted(labels))
+        raise InputError(
+            f"{answer.place}: the answer {answer.value!r} is ambiguous: it may mean {meanings}. {_NUMBERING_REMEDY}"
+        )
+    return labels.pop()
+
+
+def _by_text(answer: AnswerCell) -> int | None:
+    """The text may have its letter or number with it, as in "B) The mill"."""
+    if labels := _options_reading(answer.value, answer):
+        return labels[0]
+    for marked in filter(None, (pattern.fullmatch(answer.value) for pattern in _MARKED_TEXTS)):
+        mark, text = marked["mark"].lower(), marked["text"]
+        labels = _options_reading(text, answer) or _options_reading(text.strip('()"“”'), answer)
+        for label in labels:
+            if mark in (chr(ord("a") + label), str(label), str(label + 1)):
+                return label
+        if labels:
+            raise InputError(
+                f"{answer.place}: the answer {answer.value[:80]!r} has the text of option "
+                f"{chr(ord('A') + labels[0])}, but says {mark.upper()}. Correct one or the other."
+            )
+    return None
+
+
+def _options_reading(text: str, answer: AnswerCell) -> list[int]:
+    wanted = comparable(text).rstrip(".")
+    return [label for label, option in enumerate(answer.options) if comparable(option).rstrip(".") == wanted]
+
+
+def _by_letter(answer: AnswerCell) -> int | None:
+    letter = _LETTER.fullmatch(answer.value)
+    return _within(answer, ord(letter[1].lower()) - ord("a")) if letter else None
+
+
+def _by_number(first: int) -> _Reading:
+    def read(answer: AnswerCell) -> int | None:
+        number = _NUMBER.fullmatch(answer.value)
+        return _within(answer, int(number[1]) - first) if number else None
+
+    return read
+
+
+def _within(answer: AnswerCell, label: int) -> int | None:
+    return label if 0 <= label < len(answer.options) else None

@@ -60,28 +60,32 @@ class _QuizFile(_Versioned):
     questions: Annotated[list[Any], Field(max_length=MAX_QUESTIONS)]
 
 
-def recognises(file: SourceFile) -> bool:
-    """No one key is needed, so that a file in which one is misspelt gets this reader's message."""
-    for name, listed in file.first_record.items():
-        for question in _objects(listed):
-            if name_key(name) == "questions" and "edits" in map(name_key, question):
-                return True
-            edits = (edit for value in question.values() for edit in _objects(value))
-            if any({"find", "versions"} <= set(map(name_key, edit)) for edit in edits):
-                return True
-    return False
+class QuizFiles(passages.Reader):
+    """A quiz file, or several as JSON lines."""
+
+    resembles_question_table = True
+
+    def recognises(self, file: SourceFile) -> bool:
+        """No one key is needed, so that a file in which one is misspelt gets this reader's message."""
+        for name, listed in file.first_record.items():
+            for question in _objects(listed):
+                if name_key(name) == "questions" and "edits" in map(name_key, question):
+                    return True
+                edits = (edit for value in question.values() for edit in _objects(value))
+                if any({"find", "versions"} <= set(map(name_key, edit)) for edit in edits):
+                    return True
+        return False
+
+    def read(self, file: SourceFile) -> Iterator[passages.Passage]:
+        for text in [line for _, line in file.lines()] if file.is_json_lines else [file.text]:
+            refuse_repeated_keys(text, file.path)
+        for document, place in file.records:
+            name = file.name if len(file.records) == 1 else str(place)
+            yield quiz_of(_with_standard_keys(_QuizFile, document, Place(name, "the whole file")), name)
 
 
 def _objects(listed: Any) -> list[dict[str, Any]]:
     return [each for each in listed[:_LOOKED_AT] if isinstance(each, dict)] if isinstance(listed, list) else []
-
-
-def read(file: SourceFile) -> Iterator[passages.Passage]:
-    for text in [line for _, line in file.lines()] if file.is_json_lines else [file.text]:
-        refuse_repeated_keys(text, file.path)
-    for document, place in file.records:
-        name = file.name if len(file.records) == 1 else str(place)
-        yield quiz_of(_with_standard_keys(_QuizFile, document, Place(name, "the whole file")), name)
 
 
 def quiz_of(document: Any, name: str) -> passages.Passage:

@@ -1,26 +1,41 @@
-"""One file of a source, on disk or in an archive, read once however many formats look at it."""
+"""The files of a source: one file, or those of a folder or a tar archive.
+
+Each is read once, however many readers look at it. An archive is read in memory, and nothing is extracted. The note
+beside an export says which files it wrote, and what their columns cannot say.
+"""
 
 import hashlib
 import io
 import json
 import re
+import tarfile
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel, ValidationError
+
 from qa_corpus.records import Place
 from qa_corpus.sources.fields import split_in_names
-from qa_corpus.sources.files import MAX_SOURCE_BYTES, decode, opened, parse_json, read_bytes
-from qa_corpus.sources.large_json import SharedTexts, streamed_items, streamed_lines
+from qa_corpus.sources.files import (
+    MAX_SOURCE_BYTES,
+    SharedTexts,
+    decode,
+    open_binary,
+    parse_json,
+    read_bytes,
+    streamed_items,
+    streamed_lines,
+)
 from qa_corpus.support.errors import InputError, first_line
-from qa_corpus.support.storage import hash_bytes
+from qa_corpus.support.storage import hash_bytes, read_versioned_json, write_json
 
 # QuALITY's files end in the name of their split.
-JSON_LINES = (".jsonl", ".ndjson", ".train", ".dev", ".test")
+_JSON_LINES = (".jsonl", ".ndjson", ".train", ".dev", ".test")
 DELIMITED = (".csv", ".tsv", ".txt")
-SUFFIXES = (".json", *JSON_LINES, *DELIMITED, ".parquet")
+SUFFIXES = (".json", *_JSON_LINES, *DELIMITED, ".parquet")
 # JSON past this size is read as a stream.
 STREAMED_FROM_BYTES = 2**25
 
@@ -28,6 +43,17 @@ _JSON_OBJECT = re.compile(r'\s*\{\s*"')
 _OBJECT_ON_EACH_LINE = re.compile(r"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{")
 _ARRAY_OF_OBJECTS = re.compile(r"\s*\[\s*\{")
 _RACE_LEVELS = {"high", "middle"}
+
+ARCHIVES = (".tar", ".tgz")
+MAX_MEMBERS = 100_000
+
+# MCTest's statements repeat its questions in another form.
+_NOT_DATA = re.compile(r"\.|__macosx$|readme|licen[cs]e|statements$|.*\.statements\.", re.IGNORECASE)
+
+EXPORT_NOTE = "export.json"
+
+_NOTE_KIND = "sparknotes-qa export"
+_NOTE_VERSION = 1
 
 
 def suffix_of(path: Path) -> str:
@@ -69,15 +95,15 @@ class SourceFile:
     def sha256(self) -> str:
         if not self._large_opening:
             return hash_bytes(self.data)
-        with opened(self.path) as file:
+        with open_binary(self.path) as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
     @cached_property
     def _large_opening(self) -> str:
         """The start of a JSON file that is read as a stream. Empty for any other file."""
-        if self.archive is not None or self.suffix not in (".json", *JSON_LINES):
+        if self.archive is not None or self.suffix not in (".json", *_JSON_LINES):
             return ""
-        with opened(self.path) as file:
+        with open_binary(self.path) as file:
             start = file.read(STREAMED_FROM_BYTES)
         if len(start) < STREAMED_FROM_BYTES:
             return ""
@@ -89,7 +115,7 @@ class SourceFile:
         """`datasets` writes lines to a .json file, and pandas an array to a .jsonl one."""
         if self.suffix == ".json":
             return bool(_OBJECT_ON_EACH_LINE.match(self._large_opening or self.text))
-        return self.suffix in JSON_LINES and not _ARRAY_OF_OBJECTS.match(self._large_opening or self.text)
+        return self.suffix in _JSON_LINES and not _ARRAY_OF_OBJECTS.match(self._large_opening or self.text)
 
     @cached_property
     def records(self) -> list[tuple[Any, Place]]:
@@ -99,7 +125,7 @@ class SourceFile:
         if self.is_json_lines:
             shared = SharedTexts()
             return [(parse_json(line, self.path, at, shared), self.at(f"line {at}")) for at, line in self.lines()]
-        if self.suffix in (".json", *JSON_LINES) or (self.suffix == ".txt" and _JSON_OBJECT.match(self.text)):
+        if self.suffix in (".json", *_JSON_LINES) or (self.suffix == ".txt" and _JSON_OBJECT.match(self.text)):
             return self._numbered(self.document if isinstance(self.document, list) else [self.document], "item")
         return []
 
@@ -113,7 +139,7 @@ class SourceFile:
         root = self.root.resolve()
         names = [*reversed(self.path.relative_to(self.root).parts), self.root.name or root.name]
         level = root.parent if self.path == self.root else root
-        return split_in_names(names + [level.parent.name] * (level.name in _RACE_LEVELS), self.path)
+        return split_in_names([*names, level.parent.name] if level.name in _RACE_LEVELS else names, self.path)
 
     def lines(self) -> Iterator[tuple[int, str]]:
         lines = streamed_lines(self.path) if self._large_opening else io.StringIO(self.text, newline=None)
@@ -154,3 +180,56 @@ def _parquet_rows(data: bytes, path: Path) -> list[Any]:
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise InputError(f"{path} is not a whole Parquet file ({first_line(error)}). Download it again.") from error
     return rows
+
+
+def files_in(root: Path) -> Iterator[SourceFile]:
+    archive = None if root.is_dir() else _members(root)
+    for path in sorted(_within_limits(root) if archive is None else archive):
+        is_data = path.name != EXPORT_NOTE and not any(map(_NOT_DATA.match, path.relative_to(root).parts))
+        if is_data and suffix_of(path) in SUFFIXES:
+            yield SourceFile(path, root, archive)
+
+
+def _within_limits(folder: Path) -> Iterator[Path]:
+    for count, path in enumerate(folder.rglob("*"), start=1):
+        _check_limits(folder, count)
+        if path.is_file():
+            yield path
+
+
+def _members(path: Path) -> dict[Path, bytes]:
+    members, size = {}, 0
+    try:
+        with tarfile.open(fileobj=io.BytesIO(read_bytes(path)), mode="r:") as archive:
+            for count, member in enumerate(archive, start=1):
+                size += member.size
+                _check_limits(path, count, size)
+                if member.isfile() and (content := archive.extractfile(member)):
+                    members[path / member.name.lstrip("/")] = content.read()
+    except tarfile.TarError as error:
+        raise InputError(f"{path} is not a whole tar archive ({first_line(error)}). Download it again.") from error
+    return members
+
+
+def _check_limits(root: Path, count: int, size: int = 0) -> None:
+    if count > MAX_MEMBERS or size > MAX_SOURCE_BYTES:
+        limit = f"{MAX_MEMBERS:,} files" if count > MAX_MEMBERS else f"{MAX_SOURCE_BYTES // 2**20:,} MiB"
+        raise InputError(f"{root} is past the limit of {limit}. Name smaller folders or archives.")
+
+
+class ExportNote(BaseModel):
+    config: str
+    sha256: dict[str, str]
+    model_written_ids: list[str]
+
+
+def write_export_note(folder: Path, note: ExportNote) -> None:
+    write_json(folder / EXPORT_NOTE, {"format": _NOTE_KIND, "format_version": _NOTE_VERSION} | note.model_dump())
+
+
+def read_export_note(folder: Path) -> ExportNote | None:
+    stored = read_versioned_json(folder / EXPORT_NOTE, _NOTE_KIND, _NOTE_VERSION)
+    try:
+        return ExportNote.model_validate(stored)
+    except ValidationError:
+        return None

@@ -1,6 +1,6 @@
-"""SQuAD 1.1 and 2.0 (Rajpurkar et al. 2016, 2018). An article is a work, and each paragraph a section."""
+"""SQuAD 1.1 and 2.0 (Rajpurkar et al. 2016, 2018), in two layouts. An article is a work, and each paragraph a section."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -13,6 +13,47 @@ from qa_corpus.sources.source_file import SourceFile
 
 # Keeps the article "Frankenstein" apart from the novel.
 _AUTHOR = "Wikipedia"
+
+
+class Squad(passages.Reader):
+    """In its own layout: articles that hold paragraphs that hold questions."""
+
+    def recognises(self, file: SourceFile) -> bool:
+        articles = file.first_record.get("data")
+        return isinstance(articles, list) and any(
+            isinstance(each, dict) and "paragraphs" in each for each in articles[:1]
+        )
+
+    def read(self, file: SourceFile) -> Iterator[passages.Passage]:
+        for number, value in enumerate(file.first_record["data"], start=1):
+            article = passages.validated(_Article, value, file.at(f"article {number}"))
+            for index, each in enumerate(article.paragraphs, start=1):
+                place = file.at(f"article {number}, paragraph {index}")
+                paragraph = passages.validated(_Paragraph, each, place)
+                places = [passages.question_place(place, count + 1) for count in range(len(paragraph.qas))]
+                asked = [(passages.validated(Asked, qa, at), at) for qa, at in zip(paragraph.qas, places, strict=True)]
+                yield _squad_passage(article.title, paragraph.context, asked, place, file.split)
+
+
+class SquadRows(passages.Reader):
+    """As the hub has it: a row for each question, which repeats the paragraph."""
+
+    resembles_question_table = True
+
+    def recognises(self, file: SourceFile) -> bool:
+        answers = file.first_record.get("answers")
+        return isinstance(answers, dict) and "answer_start" in answers
+
+    def read(self, file: SourceFile) -> Iterator[passages.Passage]:
+        asked_on: dict[tuple[str, str], list[tuple[Asked, Place]]] = defaultdict(list)
+        for value, place in file.records:
+            row = passages.validated(_Row, value, place)
+            texts, starts = row.answers.text, row.answers.answer_start
+            passages.require_one_each(place, text=texts, answer_start=starts)
+            marks = [Marked(text=text, answer_start=start) for text, start in zip(texts, starts, strict=True)]
+            asked_on[row.title, row.context].append((Asked(question=row.question, answers=marks, id=row.id), place))
+        for (title, context), asked in asked_on.items():
+            yield _squad_passage(title, context, asked, asked[0][1], file.split)
 
 
 class Marked(passages.Shape):
@@ -37,30 +78,14 @@ class _Article(passages.Shape):
     title: str = ""
 
 
-def recognises(file: SourceFile) -> bool:
-    articles = file.first_record.get("data")
-    return isinstance(articles, list) and any(isinstance(each, dict) and "paragraphs" in each for each in articles[:1])
-
-
-def read(file: SourceFile) -> Iterator[passages.Passage]:
-    for number, value in enumerate(file.first_record["data"], start=1):
-        article = passages.validated(_Article, value, file.at(f"article {number}"))
-        for index, each in enumerate(article.paragraphs, start=1):
-            place = file.at(f"article {number}, paragraph {index}")
-            paragraph = passages.validated(_Paragraph, each, place)
-            places = [passages.question_place(place, count + 1) for count in range(len(paragraph.qas))]
-            asked = [(passages.validated(Asked, qa, at), at) for qa, at in zip(paragraph.qas, places, strict=True)]
-            yield squad_passage(article.title, paragraph.context, asked, place, file.split)
-
-
-def squad_passage(
+def _squad_passage(
     title: str, context: str, asked: Sequence[tuple[Asked, Place]], place: Place, split: str | None
 ) -> passages.Passage:
     """The context is kept as it is, because the offsets count its characters."""
     drops: list[Drop] = []
     questions = tuple(_numbered([_question(each, context, at, drops) for each, at in asked], context))
-    name, paragraphs = clean(title.replace("_", " ")), (context,) * bool(context.strip())
-    return passages.Passage(name, _AUTHOR * bool(name), "", paragraphs, questions, place, split, drops=tuple(drops))
+    name, paragraphs = clean(title.replace("_", " ")), (context,) if context.strip() else ()
+    return passages.Passage(name, _AUTHOR if name else "", "", paragraphs, questions, place, split, drops=tuple(drops))
 
 
 def _numbered(questions: list[Question], context: str) -> Iterator[Question]:
@@ -85,3 +110,16 @@ def _answer(mark: Marked, context: str, place: Place, drops: list[Drop]) -> Answ
     fate = "replaced by the nearest place with its text" if span else "the context lacks its text"
     drops.append(Drop("answer offset", f"wrong, and {fate}", place))
     return Answer(context[span[0] : span[1]], span[0]) if span else Answer(mark.text)
+
+
+class _Answers(passages.Shape):
+    text: list[str]
+    answer_start: list[int]
+
+
+class _Row(passages.Shape):
+    context: str
+    question: str
+    answers: _Answers
+    id: str = ""
+    title: str = ""

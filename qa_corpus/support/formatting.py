@@ -13,7 +13,7 @@ _HARMLESS = r"\[[-+]?\d\.\d+, [-+]?\d\.\d+\](?![(\[:])|(?<=[^\W_])(?:_+(?=[^\W_]
 # A colon can begin an address or an :emoji:, and an ampersand an entity.
 _ACTIVE = r"[\\`*_{}\[\]<>#|!~$@]|:(?=/)|(?<![^\W_]):(?=\S)|&(?=\w+;)|(?<=www)\."
 _PIECES = re.compile(f"({_HARMLESS})|{_ACTIVE}", re.IGNORECASE)
-_SECONDS_BETWEEN_LINES = 15
+SECONDS_BETWEEN_LINES = 15
 
 
 def counted(count: int, noun: str) -> str:
@@ -51,13 +51,13 @@ class _Lines(tqdm):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         self._next_line = 0.0
         if options.get("delay"):  # A step that is usually quick.
-            options["delay"] = _SECONDS_BETWEEN_LINES
+            options["delay"] = SECONDS_BETWEEN_LINES
         options |= {"bar_format": "{desc}: {n_fmt} of {total_fmt} [{elapsed}<{remaining}]", "leave": False}
         super().__init__(*arguments, **options)
 
     def display(self, msg: str | None = None, pos: int | None = None) -> bool:
         if msg is None and time.monotonic() >= self._next_line:
-            self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
+            self._next_line = time.monotonic() + SECONDS_BETWEEN_LINES
             print(self, file=sys.stderr, flush=True)
         return False  # Otherwise tqdm ends with a carriage return.
 

@@ -11,7 +11,7 @@ from scrapy.crawler import AsyncCrawlerProcess
 
 from qa_corpus.support.errors import InputError
 from qa_corpus.support.formatting import progress_bar
-from scraping.crawling.settings import CrawlSettings
+from scraping.crawling import CrawlSettings
 from scraping.crawling.spider import FIRST, CrawlState, Gate, GuideSpider, Inspector, Scope
 from scraping.downloads import USER_AGENT
 from scraping.pages.addresses import capture_time, host_of

@@ -27,7 +27,7 @@ from tqdm import tqdm
 from qa_corpus.ids import normal_title
 from qa_corpus.records import Place
 from qa_corpus.support.errors import first_line
-from scraping.crawling.settings import CrawlSettings
+from scraping.crawling import CrawlSettings
 from scraping.downloads import USER_AGENT
 from scraping.pages import crawl_folder
 from scraping.pages.addresses import Address, address_of, capture_time, host_of, original_of, resolve

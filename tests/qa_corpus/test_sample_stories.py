@@ -6,7 +6,7 @@ from collections import Counter
 import datasets
 import pytest
 
-from qa_corpus.sources import sample
+from scraping import named_sources
 
 SPLITS = {
     "The Winter Ferry": "test",
@@ -59,9 +59,11 @@ def test_the_keys_are_spread_over_the_four_places(rows):
 
 
 def test_the_samples_hash_covers_the_stories(monkeypatch, tmp_path):
-    before = sample.read_sample().info.sha256
-    monkeypatch.setattr(sample, "SAMPLE_FOLDER", shutil.copytree(sample.SAMPLE_FOLDER, tmp_path / "sample"))
-    assert sample.read_sample().info.sha256 == before
-    with (sample.SAMPLE_FOLDER / "the-winter-ferry.txt").open("a") as story:
+    before = named_sources.read_sample(with_books=True)[0].info.sha256
+    monkeypatch.setattr(
+        named_sources, "SAMPLE_FOLDER", shutil.copytree(named_sources.SAMPLE_FOLDER, tmp_path / "sample")
+    )
+    assert named_sources.read_sample(with_books=True)[0].info.sha256 == before
+    with (named_sources.SAMPLE_FOLDER / "the-winter-ferry.txt").open("a") as story:
         story.write("The end.")
-    assert sample.read_sample().info.sha256 != before
+    assert named_sources.read_sample(with_books=True)[0].info.sha256 != before

@@ -7,8 +7,8 @@ from html import escape
 from pathlib import Path
 
 from qa_corpus.ids import question_id, work_id
-from qa_corpus.sources.sample import SAMPLE_FOLDER
 from scraping.gathering import gather_corpus
+from scraping.named_sources import SAMPLE_FOLDER
 from tests.support import write
 
 GENERATIONS = [2012, 2019, 2021]

@@ -3,8 +3,8 @@
 import csv
 import io
 
-from scraping.book_sources import BookSources
 from scraping.gathering import gather_corpus
+from scraping.library import BookSources
 from tests.support import write
 
 PG_HEADER = ["Text#", "Type", "Issued", "Title", "Language", "Authors", "Subjects", "LoCC", "Bookshelves"]

@@ -46,7 +46,9 @@ def host(server, monkeypatch):
     for module in [named_sources, tables]:
         monkeypatch.setattr(module, "pinned_editions", lambda: editions)
     monkeypatch.setattr(named_sources, "section_names", lambda: sections)
-    monkeypatch.setattr(named_sources, "_QUIZZES", [PinnedFile(path, git_hash(FILES[path])) for path in QUIZZES])
+    monkeypatch.setattr(
+        named_sources, "CLASSICS_QUIZZES", [PinnedFile(path, git_hash(FILES[path])) for path in QUIZZES]
+    )
     monkeypatch.setenv("SPARKNOTES_QA_RAW_URL", server.url + "/")
     server.pages = {f"/{path}": [Reply(content)] for path, content in FILES.items()}
     return server
@@ -102,8 +104,8 @@ def test_a_damaged_cache_file_is_fetched_again(host):
 
 
 def test_one_file_that_gets_no_reply_costs_no_other(cli, host, monkeypatch):
-    monkeypatch.setattr("scraping.downloads._TIMEOUT_SECONDS", (5, 0.5))
-    monkeypatch.setattr("scraping.downloads._RETRIES", 0)
+    monkeypatch.setattr("scraping.downloads.TIMEOUT_SECONDS", (5, 0.5))
+    monkeypatch.setattr("scraping.downloads.RETRIES", 0)
     host.pages["/q/qaps_sparknotes.csv"] = [Reply(delay=1)]
     assert "lacks 1 of 6" in cli(*BUILD).err
 

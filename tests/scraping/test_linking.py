@@ -11,8 +11,8 @@ from qa_corpus import InputError
 from qa_corpus.books.files import MAX_BOOK_BYTES
 from qa_corpus.records import Place
 from qa_corpus.sources.pins import parse_pin
-from scraping.book_sources import BookSources
 from scraping.gathering import gather_corpus
+from scraping.library import BookSources
 from tests.scraping.shelf import as_csv, gather, outcomes, pg_catalog, release, table
 from tests.support import write
 

@@ -84,8 +84,8 @@ def test_a_bad_catalogue_is_named_and_asked_for_again_next_time(server):
 
 
 def test_a_site_closed_to_robots_is_never_asked_even_by_redirect(server, monkeypatch, caplog):
-    assert "www.gutenberg.org" in downloads._CLOSED_TO_ROBOTS
-    monkeypatch.setattr(downloads, "_CLOSED_TO_ROBOTS", {"localhost"})
+    assert "www.gutenberg.org" in downloads.CLOSED_TO_ROBOTS
+    monkeypatch.setattr(downloads, "CLOSED_TO_ROBOTS", {"localhost"})
     closed = f"http://LocalHost:{server.server_port}"
     with pytest.raises(InputError, match="blocks robots"):
         gather(PINNED, mirror=closed)

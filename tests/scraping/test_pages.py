@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qa_corpus.records import Drops, Place
-from scraping.crawling.settings import CrawlSettings
+from scraping.crawling import CrawlSettings
 from scraping.crawling.spider import Scope
 from scraping.pages.addresses import Address, address_of, resolve
 from scraping.pages.crawl_folder import PageError

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from qa_corpus import InputError
-from scraping.book_sources import BookSources
 from scraping.gathering import gather_corpus
+from scraping.library import BookSources
 from tests.scraping.shelf import release
 from tests.support import section, write, write_sections
 

@@ -5,9 +5,9 @@ import subprocess
 import pytest
 
 from scraping import named_sources
-from scraping.book_sources import BookSources
 from scraping.downloads import git_hash
 from scraping.gathering import gather_corpus
+from scraping.library import BookSources
 from tests.loopback import Reply
 from tests.scraping.shelf import release
 from tests.support import QUESTIONS, read_json, section, write
@@ -19,7 +19,7 @@ CONTENT = gzip.compress(json.dumps({"data": [section()]}).encode())
 @pytest.fixture
 def mirror(server, monkeypatch):
     git = subprocess.run(["git", "hash-object", "--stdin"], input=CONTENT, capture_output=True, check=True)
-    monkeypatch.setattr(named_sources, "_GIT_HASHES", {NAME: git.stdout.decode().strip()})
+    monkeypatch.setattr(named_sources, "THESIS_HASHES", {NAME: git.stdout.decode().strip()})
     monkeypatch.setenv("SPARKNOTES_QA_THESIS_URL", server.url)
     return server
 
@@ -61,7 +61,7 @@ def test_the_books_file_is_downloaded_only_when_books_are_wanted(mirror, monkeyp
     quizzes = [{"chapters_covered": "Chapter 1", "qa_list": QUESTIONS}]
     book = {"title": "The Lamp", "author": "Ada Quill", "book_text": release(), "qa_list": quizzes}
     content = gzip.compress(json.dumps({"data": [book]}).encode())
-    monkeypatch.setitem(named_sources._GIT_HASHES, "gutenberg_dataset.json.gz", git_hash(content))
+    monkeypatch.setitem(named_sources.THESIS_HASHES, "gutenberg_dataset.json.gz", git_hash(content))
     mirror.pages = {f"/{NAME}": [Reply(CONTENT)], "/gutenberg_dataset.json.gz": [Reply(content)]}
     assert (gather_corpus("thesis").works[0].book, mirror.asked) == (None, [f"/{NAME}"])
     assert gather_corpus("thesis", BookSources()).works[0].book.gutenberg_ids == (71,)

@@ -11,7 +11,7 @@ from string import ascii_lowercase
 
 from harness.publishing.tables.cells import Cell, Heading, Row, Table
 from harness.runs.significance import LEVEL
-from qa_corpus.sources.swag import guarded
+from qa_corpus.sources.swag import escape_formula
 from qa_corpus.support import formatting
 
 logger = logging.getLogger(__name__)
@@ -177,7 +177,7 @@ def _latex(text: str) -> str:
 
 
 def _csv_text(text: str) -> str:
-    return guarded(one_line(text))
+    return escape_formula(one_line(text))
 
 
 def _csv_cell(cell: Cell) -> list[object]:

@@ -3,13 +3,10 @@
 import re
 from pathlib import Path
 
-from qa_corpus.books.files import MAX_BOOK_BYTES
-from qa_corpus.books.formats.markup import Element, parse_html, words_of
-from qa_corpus.books.formats.metadata import completed, header_from
+from qa_corpus.books.files import MAX_BOOK_BYTES, MarkedText
+from qa_corpus.books.formats.markup import Element, Rendering, parse_html, words_of
 from qa_corpus.books.formats.notes import remove_notes
-from qa_corpus.books.formats.rendering import Rendering
-from qa_corpus.books.headers import Header, read_header, split_at_by
-from qa_corpus.books.marked_text import MarkedText
+from qa_corpus.books.headers import Header, header_from_metadata, merge_headers, read_header, split_at_by
 from qa_corpus.sources.files import read_text
 from qa_corpus.support.errors import InputError
 
@@ -32,7 +29,7 @@ def read_html(path: Path) -> tuple[Header, MarkedText]:
     text, title = rendering.text, next(map(words_of, root.iter("title")), "")
     if len(text) < _LONGEST_ERROR_PAGE and (_ERROR.search(title) or _ERROR.search(text.partition("\n")[0][:40])):
         raise InputError(f"{path} is a server's error page, not a book. Download the book again.")
-    return completed(read_header(text), _header(root, title)), MarkedText(text, tuple(rendering.headings))
+    return merge_headers(read_header(text), _header(root, title)), MarkedText(text, tuple(rendering.headings))
 
 
 def _header(root: Element, page_title: str) -> Header:
@@ -45,4 +42,6 @@ def _header(root: Element, page_title: str) -> Header:
     if author and (author[0].islower() or (authors and author.split()[-1].strip(".") not in " ".join(authors))):
         title, author = _SITE_NAME.sub("", page_title), ""
     title = next(iter(stated("dc.title", "dcterms.title")), title)
-    return header_from(title, authors or [author], stated("dcterms.source", "dc.identifier"), root.get("lang", ""))
+    return header_from_metadata(
+        title, authors or [author], stated("dcterms.source", "dc.identifier"), root.get("lang", "")
+    )

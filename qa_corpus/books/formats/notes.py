@@ -7,8 +7,15 @@ too, or if it is set as one: raised, in brackets, or a sign such as a dagger.
 import re
 from collections.abc import Iterator, Mapping
 
-from qa_corpus.books.formats.archive import resolve
-from qa_corpus.books.formats.markup import HEADING_TAGS, Element, is_page_number, line_ends_around, types_of, words_of
+from qa_corpus.books.formats.markup import (
+    HEADING_TAGS,
+    Element,
+    is_page_number,
+    line_ends_around,
+    resolve_link,
+    types_of,
+    words_of,
+)
 
 _NOTE_TYPE = re.compile(
     r"(?:doc-|z3998:)?(?:(?:foot|end|rear|side)?notes?|marginalia|annotation|noteref|annoref|backlink|referrer)"
@@ -72,7 +79,7 @@ class _Book:
                     self._named.setdefault((name, anchor), element)
 
     def target(self, link: Element, document: str) -> Element | None:
-        member, fragment = resolve(link.get("href"), document)
+        member, fragment = resolve_link(link.get("href"), document)
         # A page that was saved under another name still links to itself by the old one.
         return self._named.get((document if len(self.documents) == 1 else member, fragment))
 
@@ -112,7 +119,7 @@ def _is_mark(link: Element, document: str, note: Element | None, book: _Book) ->
     if before[-1].isspace() and before.rstrip()[-1].isalnum():
         return False
     if note is None:  # Notes that pop up are often in a document outside the reading order.
-        return len(book.documents) > 1 and resolve(link.get("href"), document)[0] not in book.documents
+        return len(book.documents) > 1 and resolve_link(link.get("href"), document)[0] not in book.documents
     return any(map(_says_it_is_a_note, [note, *note.iterancestors()])) or book.links_back(note, link)
 
 

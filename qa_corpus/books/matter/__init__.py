@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from qa_corpus.books.marked_text import MarkedText
+from qa_corpus.books.files import MarkedText
 from qa_corpus.books.matter.advertisements import find_closing_advertisements, find_opening_advertisements
 from qa_corpus.books.matter.blocks import Block, Stretch, blocks_of, text_of
 from qa_corpus.books.matter.end_matter import find_captions, find_end_matter, find_footnotes

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
 
-from qa_corpus.books.marked_text import MarkedText
+from qa_corpus.books.files import MarkedText
 from qa_corpus.english.lexicon import NUMBER, ORDINAL, value_of
 from qa_corpus.english.text import paragraph_spans
 

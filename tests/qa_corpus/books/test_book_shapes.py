@@ -8,9 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qa_corpus.books.alignment import align_sections
-from qa_corpus.books.chapters import find_chapters
-from qa_corpus.books.marked_chapters import chapters_of
-from qa_corpus.books.marked_text import MarkedText
+from qa_corpus.books.chapters import chapters_of, find_chapters
+from qa_corpus.books.files import MarkedText
 
 PARAGRAPH = "The ferry left at dawn and nobody on the quay waved to it, for the rain\nhad not let up in a week."
 PROSE = "\n\n".join([PARAGRAPH] * 30)

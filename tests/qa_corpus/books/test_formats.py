@@ -4,11 +4,11 @@ from hypothesis import strategies as st
 
 from qa_corpus import InputError
 from qa_corpus.books.alignment import align_sections
+from qa_corpus.books.chapters import chapters_of
 from qa_corpus.books.cleaning import clean_book
-from qa_corpus.books.formats import archive
+from qa_corpus.books.formats import epub as epub_format
+from qa_corpus.books.formats import read_book
 from qa_corpus.books.headers import Header
-from qa_corpus.books.marked_chapters import chapters_of
-from qa_corpus.books.reading import read_book
 from tests.qa_corpus.books.ebooks import epub, page
 from tests.scraping.shelf import gather, outcomes, release
 from tests.support import write
@@ -183,7 +183,7 @@ def test_a_bad_file_is_refused_with_its_cause(name, content, cause):
 
 @pytest.mark.parametrize("limit", ["MAX_BOOK_BYTES", "MAX_MEMBERS", "MAX_TAGS", "MAX_EPUB_BYTES"])
 def test_an_archive_past_a_limit_is_refused(monkeypatch, limit):
-    monkeypatch.setattr(archive, limit, 3)
+    monkeypatch.setattr(epub_format, limit, 3)
     with pytest.raises(InputError, match=r"more than|size limit"):
         read("a.epub", epub([PROSE]))
 

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from qa_corpus.books.cleaning import clean_book
-from qa_corpus.books.marked_text import MarkedText
+from qa_corpus.books.files import MarkedText
 from qa_corpus.books.matter import authors_text
 from tests.scraping.shelf import release
 

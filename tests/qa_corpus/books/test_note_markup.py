@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from qa_corpus.books.marked_chapters import chapters_of
-from qa_corpus.books.reading import read_book
+from qa_corpus.books.chapters import chapters_of
+from qa_corpus.books.formats import read_book
 from tests.qa_corpus.books.ebooks import epub, page
 from tests.support import write
 

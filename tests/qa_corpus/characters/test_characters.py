@@ -95,8 +95,8 @@ def test_the_hash_seed_changes_nothing():
     script = """
 from qa_corpus.characters import find_cast
 from qa_corpus.coreference import resolve_options
-from qa_corpus.sources.sample import read_sample
-for quiz in read_sample().quizzes:
+from scraping.named_sources import read_sample
+for quiz in read_sample(with_books=True)[0].quizzes:
     summary = " ".join(quiz.paragraphs)
     cast = find_cast(summary)
     print(ascii(cast.characters))

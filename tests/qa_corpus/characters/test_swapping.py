@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 import gutenberg_qa
 import sparknotes_qa
 from qa_corpus import InputError
-from qa_corpus.characters.invention import invent_words
-from qa_corpus.characters.swapping import NameSwap
+from qa_corpus.characters.swapping import NameSwap, invent_words
 from tests.casts import TEXT, write_questions
 from tests.support import write
 

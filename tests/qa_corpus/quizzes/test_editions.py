@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import gutenberg_qa
 from harness import run_evaluation
-from qa_corpus.books.marked_text import MarkedText
+from qa_corpus.books.files import MarkedText
 from qa_corpus.quizzes.editions import draw_edition, draw_keys, unwrapped
 from qa_corpus.sources.quiz_files import quiz_of
 from tests.quizzes import BOOK, VALUES, edit, question, quiz, write_quiz

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qa_corpus.books.marked_text import MarkedText
+from qa_corpus.books.files import MarkedText
 from qa_corpus.quizzes import packing
 from qa_corpus.quizzes.editions import draw_edition
 from qa_corpus.records import KINDS

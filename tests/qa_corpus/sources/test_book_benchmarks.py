@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import gutenberg_qa
 import sparknotes_qa
 from qa_corpus import InputError
-from qa_corpus.sources import large_json, read_source, source_file
+from qa_corpus.sources import files, read_source, source_file
 from qa_corpus.sources.nocha import title_and_author
 from qa_corpus.sources.source_file import SourceFile
 from tests.book_benchmarks import BOOKS, OPTIONS, infinitebench_rows, write_lines, write_nocha, write_novelqa
@@ -141,7 +141,7 @@ def test_nochas_sample(real_data):
 @pytest.fixture
 def streaming(monkeypatch):
     monkeypatch.setattr(source_file, "STREAMED_FROM_BYTES", 4)
-    monkeypatch.setattr(large_json, "_BLOCK", 7)
+    monkeypatch.setattr(files, "STREAM_BLOCK", 7)
 
 
 def records(path):
@@ -182,7 +182,7 @@ def test_a_streamed_array_is_the_array(streaming, rows, indent):
     ],
 )
 def test_a_damaged_stream_is_refused(streaming, monkeypatch, data, message):
-    monkeypatch.setattr(large_json, "MAX_SOURCE_BYTES", 100)
+    monkeypatch.setattr(files, "MAX_SOURCE_BYTES", 100)
     with pytest.raises(InputError, match=message):
         records(write("data.json", data))
 

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from qa_corpus import InputError
 from qa_corpus.english.text import clean
 from qa_corpus.merging import merge
-from qa_corpus.sources import folders, read_source
-from qa_corpus.sources.paragraphs import html_paragraphs, plain_paragraphs
+from qa_corpus.sources import read_source, source_file
+from qa_corpus.sources.passages import html_paragraphs, plain_paragraphs
 from qa_corpus.splits import SPLITS
 from scraping.gathering import gather_corpus
 from tests.support import write
@@ -207,7 +207,7 @@ def test_an_archive_reads_as_its_folder_and_passes_over_what_is_not_data():
 
 @pytest.mark.parametrize("limit", ["MAX_MEMBERS", "MAX_SOURCE_BYTES"])
 def test_an_archive_has_limits(monkeypatch, limit):
-    monkeypatch.setattr(folders, limit, 1)
+    monkeypatch.setattr(source_file, limit, 1)
     with pytest.raises(InputError, match=r"race\.tgz is past the limit"):
         read_source(archive("race.tgz", {"1.txt": race(), "2.txt": race()}))
 

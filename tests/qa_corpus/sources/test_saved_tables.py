@@ -11,7 +11,7 @@ from qa_corpus import InputError
 from qa_corpus.books.section_names import parse_section_name
 from qa_corpus.ids import question_id
 from qa_corpus.sources import read_source
-from qa_corpus.sources.table_options import without_marks
+from qa_corpus.sources.question_rows import without_marks
 from scraping.gathering import gather_corpus
 from tests.support import write
 

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qa_corpus import InputError
-from qa_corpus.sources import read_source, workbook_markup
-from qa_corpus.sources.cell_formats import as_shown
+from qa_corpus.sources import read_source, workbooks
 from qa_corpus.sources.pins import read_overrides
+from qa_corpus.sources.workbooks import as_shown
 from tests.support import write
 
 TABLES = Path(__file__).parent / "tables"
@@ -52,7 +52,7 @@ def test_a_vast_sheet_is_refused_before_it_is_opened(name, old, new):
 
 
 def test_the_unpacked_size_is_limited(monkeypatch):
-    monkeypatch.setattr(workbook_markup, "MAX_WORKBOOK_BYTES", (TABLES / "sheets.xlsx").stat().st_size)
+    monkeypatch.setattr(workbooks, "MAX_WORKBOOK_BYTES", (TABLES / "sheets.xlsx").stat().st_size)
     with pytest.raises(InputError, match="unpacked"):
         read_source(TABLES / "sheets.xlsx")
 
