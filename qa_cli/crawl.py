@@ -2,6 +2,7 @@
 
 import shlex
 from collections import Counter
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,6 +15,7 @@ from scraping.crawling import CrawlSettings
 if TYPE_CHECKING:
     from scraping.crawling.job import CrawlReport
 
+_CRAWL_EXTRA = ("scrapy", "protego")
 _EXAMPLES = 3
 _KINDS = {"index": "index page", "guide": "guide page", "section": "section page", "quiz": "quiz page"}
 
@@ -43,9 +45,14 @@ def crawl(
     """Save study-guide pages for `build`, obeying robots.txt.
 
     SparkNotes's terms are reported to allow only personal, non-commercial use and to forbid crawlers. Check that you
-    may read what you name.
+    may read what you name. This command needs the extra `crawl`.
     """
     settings = CrawlSettings(address=address, guides=tuple(guide or ()), delay=delay, timeout=timeout, contact=contact)
+    if missing := [name for name in _CRAWL_EXTRA if find_spec(name) is None]:
+        raise InputError(
+            f"crawl needs {' and '.join(missing)}. Install the extra 'crawl': in the project's folder, run "
+            'pip install ".[crawl]". Pages that are already saved can be built without it.'
+        )
     from scraping.crawling.job import run_crawl
 
     report = run_crawl(settings, out)
@@ -66,7 +73,8 @@ def _describe(report: "CrawlReport", out: Path) -> str:
     for reason in sorted({visit.problem for visit in report.visits if visit.problem}):
         visits = [visit for visit in report.visits if visit.problem == reason]
         lines.append(f"Left out {counted(len(visits), 'page')}: {reason}")
-        lines += [f"  {visit.address}" + f" ({visit.detail})" * bool(visit.detail) for visit in visits[:_EXAMPLES]]
+        for visit in visits[:_EXAMPLES]:
+            lines.append(f"  {visit.address} ({visit.detail})" if visit.detail else f"  {visit.address}")
     if len(lines) > 1:
         lines.append(f"{out / LOG_NAME} lists them all. The same command tries failed pages again.")
     return "\n".join(lines)

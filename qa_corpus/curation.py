@@ -1,9 +1,6 @@
-"""What is repaired, corrected or cut once the sources are merged, so that every configuration has the same text.
-Cutting each book down to its author's work.
-Repairs to the text of questions, options and open answers. None of them reads a key.
-Warns of a book that lacks the names that its questions use: another translation, or another work.
-What each question is about: model-labelled for `classics`, and by rule for the rest.
-The corrected keys and the flags of `classics`.
+"""What is cut, repaired or corrected once the sources are merged, so that every configuration has the same text.
+
+`curate` lists the steps, and they follow in its order. No repair reads an answer key.
 """
 
 import html
@@ -30,9 +27,7 @@ from qa_corpus.sources.classics import shipped_table
 
 logger = logging.getLogger(__name__)
 
-
 CUT = "cut from a book"
-
 
 Repair = Callable[[str], str]
 
@@ -55,7 +50,6 @@ _BROKEN_QUOTE = re.compile("â€([œ™˜“”¦\ufffd]?)")
 _QUOTES = {"œ": "“", "™": "’", "˜": "‘", "“": "–", "”": "—", "¦": "…"}
 _TWO_PIECES = re.compile(r"(?<![\w'’-])([^\W\d_]+) (?=([a-z]+)(?![\w-]))")
 
-
 _WORD = re.compile(r"[^\W\d_]{3,}")
 _LEAST_QUESTIONS = 3
 _LARGE_SHARE = 0.2
@@ -65,7 +59,6 @@ _QUESTIONS_FOR_EACH_MENTION = 4
 # One who tells his own story is named this seldom, however often the questions name him.
 _ENOUGH_MENTIONS = 8
 _MOST_NAMED = 8
-
 
 WRONG_KEY = "wrong key"
 
@@ -77,22 +70,7 @@ def curate(corpus: Corpus, *, keep_front_matter: bool, errata: bool, edition: in
     draw_editions(corpus, edition)
     repair_questions(corpus)
     warn_of_poor_editions(corpus)
-    _label(corpus, errata)
-
-
-def _label(corpus: Corpus, errata: bool) -> None:
-    """By id, since a question of classics may be kept in the copy that another source has, with its summary."""
-    is_classics = any(source.name == "classics" for source in corpus.sources)
-    subjects = classics_subjects() if is_classics else {}
-    known = classics_errata() if is_classics and errata else {}
-    for work in corpus.works:
-        for section in work.sections:
-            for place, question in enumerate(section.questions):
-                question = replace(question, about=_about_of(work, question, subjects))
-                if known and (erratum := known.get(work.id_of(question))):
-                    question, change = erratum.applied(question)
-                    corpus.changes.append(change)
-                section.questions[place] = question
+    _label_and_apply_errata(corpus, errata)
 
 
 def cut_front_matter(corpus: Corpus) -> None:
@@ -288,6 +266,21 @@ def _lacks(written: Counter[str], name: str, uses: int) -> bool:
     common = [word for word, count in written.items() if count >= uses and _is_name(word)]
     glued = any(name.startswith(word) and is_dictionary_word(name.removeprefix(word)) for word in common)
     return not glued and not process.extractOne(name, common, scorer=fuzz.ratio, score_cutoff=_SAME_SPELLING)
+
+
+def _label_and_apply_errata(corpus: Corpus, errata: bool) -> None:
+    """By id, since a question of classics may be kept in the copy that another source has, with its summary."""
+    is_classics = any(source.name == "classics" for source in corpus.sources)
+    subjects = classics_subjects() if is_classics else {}
+    known = classics_errata() if is_classics and errata else {}
+    for work in corpus.works:
+        for section in work.sections:
+            for place, question in enumerate(section.questions):
+                question = replace(question, about=_about_of(work, question, subjects))
+                if known and (erratum := known.get(work.id_of(question))):
+                    question, change = erratum.applied(question)
+                    corpus.changes.append(change)
+                section.questions[place] = question
 
 
 def classics_subjects() -> dict[str, str]:

@@ -1,6 +1,7 @@
-"""HTTP downloads.
-Downloads that are pinned by git hash. Each is cached as it arrives, so a second try fetches only the rest.
-Downloaded files, each kept with its hash so that a damaged one is noticed.
+"""HTTP downloads, and the cache that keeps them.
+
+A pinned file is checked against its git hash and cached as it arrives, so a second try fetches only the rest. Any other
+download is kept with its hash, so that a damaged one is noticed.
 """
 
 import hashlib
@@ -22,7 +23,6 @@ from qa_corpus.support.storage import cache_folder, hash_file, read_versioned_js
 
 logger = logging.getLogger(__name__)
 
-
 USER_AGENT = "sparknotes-qa (research benchmark builder)"
 
 # Project Gutenberg's own site is for people, and blocks the address of a robot.
@@ -30,11 +30,9 @@ CLOSED_TO_ROBOTS = {"gutenberg.org", "www.gutenberg.org", "m.gutenberg.org", "gu
 TIMEOUT_SECONDS = (10, 60)
 RETRIES = Retry(total=2, backoff_factor=0.5, status_forcelist=[429, 500, 502, 503, 504], raise_on_status=False)
 
-
 _MAX_BYTES = 2**28
 # One dropped connection must not cost the other files, and a server that is down must not be asked for each.
 _SILENCES_BEFORE_GIVING_UP = 3
-
 
 _KIND = "sparknotes-qa download"
 _VERSION = 1

@@ -1,6 +1,7 @@
-"""One usable copy of a book, wherever it came from.
-Downloads from a mirror of Project Gutenberg, by its rules for robots: not the main site, and slowly.
-Project Gutenberg's catalogue, as its own pg_catalog.csv or as gutenbergr's metadata table.
+"""Project Gutenberg's books and its catalogue, from a file or from a mirror.
+
+A mirror is asked by Project Gutenberg's rules for robots: not the main site, and slowly. The catalogue may be its own
+pg_catalog.csv, or gutenbergr's metadata table.
 """
 
 import logging
@@ -34,7 +35,6 @@ _REFUSED = {401, 403, 429}
 # A reply of 200 fails by being cut short.
 _WORTH_RETRYING = {None, 200, 500, 502, 503, 504}
 
-
 _LAYOUT = Layout(
     synonyms={
         "gutenbergid": ["text", "id"],
@@ -54,10 +54,6 @@ _HELPER = re.compile(r"\[(?!(?:dubious )?author\]|pseud)[^\]]*\]\s*$", re.IGNORE
 _LAST_RECORDING = 30_000
 
 
-class MissingBookError(InputError):
-    """No copy exists, as opposed to a copy that cannot be used."""
-
-
 @dataclass(frozen=True, slots=True)
 class Copy:
     """`text` is cleaned; `sha256` is of the bytes before that."""
@@ -66,6 +62,10 @@ class Copy:
     text: str
     sha256: str
     headings: tuple[Mark, ...] = ()
+
+
+class MissingBookError(InputError):
+    """No copy exists, as opposed to a copy that cannot be used."""
 
 
 def copy_of_file(path: Path) -> Copy:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from string import Template
+from typing import Any
 
 import yaml
 
@@ -87,11 +88,12 @@ def _counts(manifest: Manifest) -> str:
 
 
 def _sources(manifest: Manifest) -> str:
-    rows = [
-        [source["name"] + " (model-written)" * source["model_written"], source["rights"], source["sha256"][:16]]
-        for source in manifest["sources"]
-    ]
+    rows = [[_source_label(source), source["rights"], source["sha256"][:16]] for source in manifest["sources"]]
     return markdown_table(["source", "rights", "SHA-256 begins"], rows)
+
+
+def _source_label(source: dict[str, Any]) -> str:
+    return f"{source['name']} (model-written)" if source["model_written"] else source["name"]
 
 
 def _settings(manifest: Manifest) -> str:

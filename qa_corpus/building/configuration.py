@@ -1,5 +1,6 @@
-"""The base class of the configurations: what one needs, its columns and its rows.
-The columns that most configurations share, and their values.
+"""The base class of the configurations, and the columns that most of them share.
+
+A configuration says what it needs of a corpus, which columns it has, and how a work becomes rows.
 """
 
 from abc import ABC, abstractmethod

@@ -1,5 +1,6 @@
-"""Running builders, into a folder or into memory.
-Replacing a dataset folder in one step, and only if it is a build of ours.
+"""Writing a curated corpus as a dataset, into a folder or into memory.
+
+A folder is replaced in one step, and only if it holds a build of ours.
 """
 
 import glob
@@ -43,7 +44,6 @@ from qa_corpus.support.storage import hash_file, write_atomically
 logger = logging.getLogger(__name__)
 
 _BOOKS_NAMED = 5
-
 
 _LOCK = "lock"
 _LEFT_BY_FILE_BROWSERS = {".DS_Store", "Thumbs.db", "desktop.ini"}

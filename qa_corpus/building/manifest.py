@@ -1,6 +1,8 @@
-"""The manifest, and the reports of drops and links. None holds a time or a path, so a build repeats byte for byte.
-What in a build may not be published. Rights that are unknown count as restricted.
-What a configuration says in `DatasetInfo.description`, which follows its rows to the hub and into memory.
+"""What a build says about itself. None of it holds a time or a path, so a build repeats byte for byte.
+
+The manifest has the settings, sources and files, and tells what may be published; unknown rights count as restricted.
+The reports list the drops, links and changes. A configuration's `Description` follows its rows to the hub and into
+memory.
 """
 
 import json
@@ -28,11 +30,9 @@ _DROPS_VERSION = 1
 _LINKS_VERSION = 1
 _CHANGES_VERSION = 1
 
-
 # As the hub spells them. Each lets anyone share the text, some on terms such as credit.
 _OPEN_LICENCES = {"cc0-1.0", "cc-by-3.0", "cc-by-4.0", "cc-by-sa-3.0", "cc-by-sa-4.0", "apache-2.0", "mit"}
 _BOOKS = "the books, of which some are under copyright"
-
 
 _OPENING = "Built by sparknotes-qa: "
 
@@ -89,7 +89,7 @@ def write_reports(folder: Path, drops: Drops, links: list[Link], changes: list[C
 
 def restricted_parts(manifest: Manifest) -> list[str]:
     sources = [source["name"] for source in manifest["sources"] if _spelt(source["rights"]) not in _OPEN_LICENCES]
-    return sources + [_BOOKS] * _holds_books(manifest)
+    return [*sources, _BOOKS] if _holds_books(manifest) else sources
 
 
 def licence_of(manifest: Manifest) -> str:

@@ -1,7 +1,7 @@
-"""Character names: who a text is about, what each is called, and where.
-From a text to its cast.
-A work's characters, and looking one up by name.
-Which of a person's names to show.
+"""Finding a text's cast: who it is about, what each of them is called, and where.
+
+`names.py` finds the proper names, `persons.py` tells which are people's, and `grouping.py` joins those of one person.
+This module turns the groups into characters, each with one name to show.
 """
 
 import re
@@ -22,9 +22,7 @@ _BEFORE_PLACES = (" to ", " of ", "from ", " on ", "since ", "until ", " till ",
 _FEW_MENTIONS = 3
 _LONGER_THAN_A_SUMMARY = 12_000
 
-
 _AROUND_NAME = re.compile(r"\A\W*+(?:the\s)?|['’]s\W{0,3}\Z", re.IGNORECASE)
-
 
 _RARE, _VERY_RARE = 20, 50
 

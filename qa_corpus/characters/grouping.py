@@ -1,6 +1,7 @@
-"""Which names belong to one person. When in doubt they stay apart: a wrong merger loses a character.
-Joins the groups of names that the text shows to be one person's, where the names alone left it open.
-Whose name it is, for a name that is only ever spoken: a speaker's in a play, or the narrator's in a story.
+"""Which names belong to one person. When in doubt they stay apart, since a wrong merger loses a character.
+
+Names are first grouped by their words. Groups are then joined where the text shows them to be one person's, as when a
+play's speaker or a story's narrator is addressed by another name.
 """
 
 import re
@@ -39,7 +40,6 @@ _CLEAR_LEAD = 3
 _OFTEN = 10
 _MAX_NAMESAKES = 200
 
-
 _FAMILY = re.compile(r"\b(?:his|her) (?:(father|mother)|wife|husband)\b")
 _FAMILY_REACH = 150
 _SOME, _MANY, _VERY_MANY = 3, 12, 30
@@ -47,7 +47,6 @@ _YOUNG = {"master", "miss", "mademoiselle"}
 _KIN = {"aunt", "brother", "cousin", "father", "friar", "sister", "uncle"}
 _SHARE = 12
 _MOST_MENTIONED = 150
-
 
 _NARRATOR_SPEAKS = re.compile(r"[,?!][\"”’']\s+(?:I (?:said|asked|replied|answered|cried)|said I)\b")
 _LEAST_REPLIES = 3

@@ -1,6 +1,6 @@
-"""One written name, taken apart.
-The usual gender of common given names, for texts that do not tell. The lists are model-written.
-Where a text writes a proper name, of a person or of anything else.
+"""Finding the proper names in a text, and taking each apart into its title, given names and surname.
+
+The lists of given names, which suggest a gender where the text tells none, are model-written.
 """
 
 import re
@@ -26,7 +26,6 @@ from qa_corpus.english.vocabulary import is_base_verb, is_dictionary_word, is_fi
 
 _PART = re.compile(r"[^\W\d_]+(?:['-][^\W\d_]+)*")
 _SAME_TITLE = FULL_TITLES | {"auntie": "aunt", "doctor": "dr", "m": "monsieur", "maister": "master", "mister": "mr"}
-
 
 _GIVEN_NAMES = by_gender(
     female="""abby abigail ada adele agatha agnes alice alison amanda amelia amy angela ann anna anne annie barbara
@@ -84,7 +83,6 @@ _SHORT_FORMS = {
     }.items()
     for short in shorts.split()
 }
-
 
 _CAPITAL = "[" + "".join(letter for letter in map(chr, range(0x530)) if letter.isupper()) + "]"
 _WORD = rf"(?:[dDO]['’])?{_CAPITAL}[^\W\d_]*+(?:-{_CAPITAL}[^\W\d_]*+){{0,3}}+"

@@ -1,5 +1,5 @@
-"""A group of names, and the signs that two groups are two people's however alike the names are.
-What the words around a name say about its bearer: a person or not, and of which gender.
+"""What the words around a name say about its bearer: a person or not, of which gender, and who they are not.
+
 Two names of one person turn up in the same scenes, but hardly ever in one clause. A father's and a son's do both.
 """
 
@@ -35,7 +35,6 @@ _BEFORE_SURNAMES = WIVES | HEADS_OF_FAMILY | {"miss"}
 _RANKS = {title for title, gender in TITLES.items() if not gender}
 _BY_CHANCE, _OFTEN, _VERY_OFTEN = 2, 12, 30
 
-
 _HUMAN_VERBS = word_set("""added admits agrees answered answers asked asks begs believes continued cried cries decides
     enter exclaimed exit explains feels felt inquired insists knew knows laughed learns loves marries murmured muttered
     nodded quoth realizes refuses remarked repeated replied replies said says shouted sighed smiled speaks spoke tells
@@ -64,7 +63,6 @@ _COMMON_ZIPF = 3.8
 _STATED = 4
 _SHORTEST_CHAPTER = 3000
 _OWNERS = ("his", "her", "their", "'s", "’s")
-
 
 _CLAUSE_END = re.compile(r"""[!?;:"“”‘]|(?<!Mr)(?<!Mrs)\.|\s'|--|—|\n\s*\n|\b(?:or|alias|called|named?)\b""")
 _SCENE, _CLAUSE = 1000, 150

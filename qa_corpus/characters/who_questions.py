@@ -1,7 +1,8 @@
-"""Which character, if any, an answer names.
-Questions made from a book's own sentences, for pretraining as in Angelidis et al. (2019).
-A book as passages of five sentences, searched by their words and by their characters.
-A named-entity model's word on which names are people's.
+"""The parts of `gutenberg_who`, whose options are all of a book's characters.
+
+An answer is matched to the character that it names, and the book is searched in passages of five sentences. Further
+questions can be made from the book's own sentences, for pretraining as in Angelidis et al. (2019). A named-entity model
+may help to tell which names are people's.
 """
 
 import re
@@ -38,7 +39,6 @@ _LISTS = re.compile(r"\b(?:and|or)\b|&", re.IGNORECASE)
 _ASIDE = re.compile(r"\([^()]*\)")
 _LEAST_SIMILARITY = 87
 
-
 _PRECEDING_SENTENCES = 20
 _REST = re.compile(r"(?:\s+[\w’'-]+){3,20}(?=[,.;:!?])")
 _LEAD = re.compile(r"(?:\A|[,;:]\s)((?:[\w’'-]+\s+){3,20})\Z")
@@ -54,13 +54,11 @@ _FEWEST_WORDS = 3
 Form = Callable[[str, Span, Span], str | None]
 """From a text, a mention and its sentence to a question, if the sentence has the right shape."""
 
-
 SENTENCES_IN_PASSAGE = 5
 PASSAGES_IN_CONTEXT = 20
 
 _CHARACTER_WEIGHT = 1.0
 _RERANKED = 3 * CANDIDATES
-
 
 _VOTES = 5
 _CHARACTERS_AROUND = 80
@@ -71,12 +69,6 @@ class Unmatched(StrEnum):
     NO_NAME = "answer is not a character's name"
     SEVERAL = "answer names several characters"
     MISSING = "answer is not among the book's characters"
-
-
-class Generated(NamedTuple):
-    question: str
-    answer: Character
-    context: Span
 
 
 def character_named(answers: Sequence[str], question: str, cast: Cast) -> Character | Unmatched:
@@ -171,6 +163,59 @@ def _fits(name: Name, character: Character, cast: Cast) -> bool:
     return first in parts or (bool(others) and others[-1] in parts and no_other_given_name)
 
 
+class BookPassages:
+    def __init__(self, text: str, cast: Cast) -> None:
+        self.book = BookText(text)
+        sentences = self.book.sentences
+        groups = (sentences[at : at + SENTENCES_IN_PASSAGE] for at in range(0, len(sentences), SENTENCES_IN_PASSAGE))
+        self._spans = [(group[0][0], group[-1][1]) for group in groups]
+        self._texts, self._cast = texts_of(text, self._spans), cast
+        words = [list(filter(None, map(term_of, plain_words(each)))) for each in self._texts]
+        self._vocabulary = Vocabulary(Counter(term for terms in words for term in terms))
+        self._index = Bm25F([(words, 1.0), (self._characters(), _CHARACTER_WEIGHT)])
+
+    def _characters(self) -> list[list[tuple[str]]]:
+        """In tuples, so that no word is the same term."""
+        starts = [start for start, _ in self._spans]
+        present: list[list[tuple[str]]] = [[] for _ in starts]
+        for character in self._cast:
+            for start, _ in character.mentions:
+                present[bisect_right(starts, start) - 1].append((character.name,))
+        return present
+
+    def best(self, questions: Sequence[str], retriever: Retriever | None = None) -> list[list[Span]]:
+        """Each question's passages, the best first: by BM25F, unless a retriever is given."""
+        if isinstance(retriever, Reranker):
+            orders = [self._reranked(question, retriever) for question in questions]
+        elif retriever:
+            orders = list(map(best_first, retriever.score(self._texts, [Query(each) for each in questions])))
+        else:
+            orders = [self._order(question) for question in questions]
+        return [[self._spans[at] for at in order[:PASSAGES_IN_CONTEXT]] for order in orders]
+
+    def _order(self, question: str) -> np.ndarray:
+        named = [(each.name,) for each in _characters_in(question, self._cast)]
+        return best_first(self._index.scores([*self._vocabulary.terms(question), *named]))
+
+    def _reranked(self, question: str, reranker: Reranker) -> np.ndarray:
+        order = self._order(question)[:_RERANKED]
+        # It reads no more than `CANDIDATES` passages at a time.
+        groups = [
+            [self._texts[each] for each in order[at : at + CANDIDATES]] for at in range(0, len(order), CANDIDATES)
+        ]
+        return order[best_first(np.concatenate([reranker.score(group, [Query(question)])[0] for group in groups]))]
+
+
+def _book_sentences(text: str) -> list[Span]:
+    return BookText(text).sentences
+
+
+class Generated(NamedTuple):
+    question: str
+    answer: Character
+    context: Span
+
+
 def generate_questions(text: str, cast: Cast, count: int, further_forms: Sequence[Form] = ()) -> list[Generated]:
     """A seeded sample of the clauses whose subject or object is a character. Word order stands in for a parser."""
     sentences = _book_sentences(text)
@@ -232,53 +277,6 @@ def _about_object_within_clause(text: str, mention: Span, sentence: Span) -> str
 
 # Training adds these. A dataset's rows do without them, so that the same build keeps giving the same rows.
 FURTHER_FORMS = (_about_speaker, _about_subject_before_adverb, _about_object_within_clause)
-
-
-def _book_sentences(text: str) -> list[Span]:
-    return BookText(text).sentences
-
-
-class BookPassages:
-    def __init__(self, text: str, cast: Cast) -> None:
-        self.book = BookText(text)
-        sentences = self.book.sentences
-        groups = (sentences[at : at + SENTENCES_IN_PASSAGE] for at in range(0, len(sentences), SENTENCES_IN_PASSAGE))
-        self._spans = [(group[0][0], group[-1][1]) for group in groups]
-        self._texts, self._cast = texts_of(text, self._spans), cast
-        words = [list(filter(None, map(term_of, plain_words(each)))) for each in self._texts]
-        self._vocabulary = Vocabulary(Counter(term for terms in words for term in terms))
-        self._index = Bm25F([(words, 1.0), (self._characters(), _CHARACTER_WEIGHT)])
-
-    def _characters(self) -> list[list[tuple[str]]]:
-        """In tuples, so that no word is the same term."""
-        starts = [start for start, _ in self._spans]
-        present: list[list[tuple[str]]] = [[] for _ in starts]
-        for character in self._cast:
-            for start, _ in character.mentions:
-                present[bisect_right(starts, start) - 1].append((character.name,))
-        return present
-
-    def best(self, questions: Sequence[str], retriever: Retriever | None = None) -> list[list[Span]]:
-        """Each question's passages, the best first: by BM25F, unless a retriever is given."""
-        if isinstance(retriever, Reranker):
-            orders = [self._reranked(question, retriever) for question in questions]
-        elif retriever:
-            orders = list(map(best_first, retriever.score(self._texts, [Query(each) for each in questions])))
-        else:
-            orders = [self._order(question) for question in questions]
-        return [[self._spans[at] for at in order[:PASSAGES_IN_CONTEXT]] for order in orders]
-
-    def _order(self, question: str) -> np.ndarray:
-        named = [(each.name,) for each in _characters_in(question, self._cast)]
-        return best_first(self._index.scores([*self._vocabulary.terms(question), *named]))
-
-    def _reranked(self, question: str, reranker: Reranker) -> np.ndarray:
-        order = self._order(question)[:_RERANKED]
-        # It reads no more than `CANDIDATES` passages at a time.
-        groups = [
-            [self._texts[each] for each in order[at : at + CANDIDATES]] for at in range(0, len(order), CANDIDATES)
-        ]
-        return order[best_first(np.concatenate([reranker.score(group, [Query(question)])[0] for group in groups]))]
 
 
 class Tagger:

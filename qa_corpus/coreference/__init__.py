@@ -1,6 +1,6 @@
-"""Putting names for the pronouns in a question's options, by rule.
-A question's options, with names for their pronouns and with their missing subjects.
-One option, read from left to right. Each person is named once; later pronouns for them read well as they are.
+"""Putting names for the pronouns and the missing subjects in a question's options, by rule.
+
+An option is read from left to right. Each person is named once, since later pronouns for them read well as they are.
 """
 
 import re
@@ -30,7 +30,6 @@ MAX_CHARACTERS = 1000
 _PRONOUN = re.compile(rf"\b(?:{'|'.join(sorted(PRONOUNS))})\b", re.IGNORECASE)
 _OPENING = re.compile(r"([^\W\d_]+)(?:\s+([^\W\d_]+))?")
 
-
 _CLAUSE_BREAKS = CLAUSE_OPENERS | word_set("; . so")
 _BEFORE_VERB = word_set("by to not")
 _COPULAS = word_set("is was 's has had")
@@ -51,12 +50,8 @@ class Edit(NamedTuple):
     doubt: str = ""
 
 
-def resolve_options(question: str, options: Sequence[str], context: str, cast: Cast) -> tuple[str, ...]:
-    """The options in the same order. One that is unclear, or longer than `MAX_CHARACTERS`, comes back as it was."""
-    return tuple(each.text for each in resolve(question, options, context, cast))
-
-
 def resolve(question: str, options: Sequence[str], context: str, cast: Cast) -> list[Resolved]:
+    """The options in the same order. One that is unclear, or longer than `MAX_CHARACTERS`, comes back as it was."""
     return [
         Resolved(option, doubt) if (doubt := doubt_about(edits)) else Resolved(_edited(option, edits))
         for option, edits in zip(options, find_edits(question, options, context, cast), strict=True)

@@ -1,7 +1,7 @@
 """Which of a question's phrases a pronoun stands for.
-Whom a question is about, the most prominent first.
-Who does what to whom in a question, told from word order alone.
-Signs that a pronoun was given the wrong name. A check mends nothing: it only leaves the option as published.
+
+The question's people are ranked by who does what to whom, told from word order alone. A choice is then checked for
+signs that it is wrong. A check mends nothing: it only leaves the option as published.
 """
 
 from dataclasses import dataclass, replace
@@ -39,7 +39,6 @@ _ABSTRACT = word_set("""action advice answer beginning book cause chapter day ef
     response result role scene section significance start statement story thing thought time use view way week word
     year""")
 
-
 _ACTING = word_set("do doing done react respond")
 _LINKING = LINKING - {"be", "become"}
 _ONLY_PEOPLE_DO = word_set("admit agree ask believe decide feel hope promise react refuse reply think want")
@@ -47,7 +46,6 @@ _WRITINGS = word_set("answer chapter letter newspaper paper poster")
 # After "Why does A blame B?", a "he" is as likely B as A.
 _PROVOKED = word_set("""admire arrest attack banish blame choose criticize despise dislike dismiss distrust envy fear
     fire hate kill like love pity praise punish reject resent respect scold suspect thank trust""")
-
 
 _ASKING = WH_WORDS - {"when"}
 _ASIDES = word_set("according after although as at before by despite during if in on once upon when while with")
@@ -57,7 +55,6 @@ _URGING = word_set("advise ask beg convince encourage force instruct invite orde
 _FORESEEING = word_set("foresee hope predict prophesy wish")
 _TAKE_CLAUSE = _STATING | _FORESEEING | word_set("fear insist pray suggest")
 _SEIZING = word_set("demand steal take want")
-
 
 _OPEN_SETTINGS = SUBORDINATORS | {"after", "before", "that"}
 

@@ -1,7 +1,7 @@
-"""A question or an option as words, with each proper name as one token.
-What the cast, and failing that the context, knows of a name.
-The noun phrases of a question or an option: what a pronoun might stand for.
-A pronoun's place in its sentence, and the words that take that place.
+"""The noun phrases of a question or an option, which are what a pronoun might stand for.
+
+Each proper name is one token, with what the cast or the context knows of it. A pronoun's case decides the words that
+take its place.
 """
 
 import re
@@ -33,9 +33,7 @@ _TOKEN = re.compile(r"n['’]t\b|(?<=\w)['’\"](?:s|d|ll|re|ve)\b|(?<=s)['’](
 _QUOTATION = re.compile(r"“[^“”]*”|(?<!\w)\"[^\"]*\"(?!\w)|(?<!\w)‘[^‘’]*’(?!\w)")
 _PLURALS = IRREGULAR_PLURALS | word_set("folk gentlemen townspeople")
 
-
 _cast_of = lru_cache(maxsize=16)(find_cast)
-
 
 Kind = Literal["person", "group", "thing"]
 
@@ -45,7 +43,6 @@ _NUMBERS = frozenset(CARDINALS[1:7])
 _LOCATING = word_set("at in into near inside")
 _COLLECTIVES = word_set("army audience band couple crew crowd family gang group jury mob pair tribe")
 _TIMES = word_set("afternoon day evening morning night time today tomorrow year")
-
 
 Case = Literal["subject", "object", "possessive"]
 

@@ -1,12 +1,12 @@
-"""English word lists, in lower case: function words, nouns for people and places, and classes of verbs.
-Numbers as headings and titles write them: 14, XIV, fourteen, fourteenth, Quarta.
+"""English word lists in lower case, and numbers as headings write them (14, XIV, fourteenth, Quarta).
+
+The lists hold function words, nouns for people and places, and classes of verbs.
 """
 
 import re
 from typing import Literal
 
 Gender = Literal["female", "male"]
-
 
 _SMALL = "one two three four five six seven eight nine ten eleven twelve"
 _SMALL_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"

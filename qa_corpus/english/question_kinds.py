@@ -1,5 +1,7 @@
-"""Kinds of question: the categories of Mishra et al. (2021), and the question word.
-What a question is about, told from its words: the story, its interpretation, or something outside the work.
+"""Kinds of question, told from their words.
+
+A question has categories (Mishra et al. 2021), a question word, and a subject: the story, its interpretation, or
+something outside the work.
 """
 
 import re
@@ -20,7 +22,6 @@ _ASKING = re.compile(r"\b(who(?=m\b|se\b|\b)|(?:what|where|when|why|how|which)\b
 _VERB = r"(?:is|are|was|were|do|does|did|has|have|had|will|would|can|could|must|should)\b"
 _INVERTED = re.compile(rf"\b(where|when) {_VERB}")
 _QUOTED = re.compile(r'"[^"]*"|“[^“”]*”')
-
 
 _WORK = r"(?:novel|novella|play|poem|epic|book|story|stories|work|text|narrative|tragedy|comedy)"
 _TITLE, _AUTHOR = "thetitle", "theauthor"
@@ -47,7 +48,7 @@ def categories_of(question: str, context: str) -> tuple[str, ...]:
     """A question may be in several, or in none."""
     found = [name for name, pattern in _PATTERNS.items() if re.search(pattern, question, re.IGNORECASE)]
     dialogue = sum(map(context.count, '"“”')) > _MOST_QUOTATION_MARKS
-    return (*found, *["dialogue"] * dialogue)
+    return (*found, "dialogue") if dialogue else tuple(found)
 
 
 def question_word(question: str) -> str:

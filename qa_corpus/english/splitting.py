@@ -1,5 +1,7 @@
-"""Parting glued words: a run of letters is cut where lost spaces explain it better than any one word does.
-Spaces that are missing beside punctuation and numbers, where no vocabulary is needed to see it.
+"""Putting back lost spaces.
+
+A run of letters is cut where lost spaces explain it better than any one word does. Beside punctuation and numbers, no
+vocabulary is needed to see that a space is missing.
 """
 
 import math
@@ -53,7 +55,6 @@ _SHORT_WORDS = word_set("a i am an as at be by de do dr go he if in is it me mr 
 _NEEDS_VERB = re.compile(r"\b(?:do|does|did|will|can|would|must)(?:n['’]t)? (?:the )?(?:[A-Z]\w*\.? ){0,2}\Z")
 _NEXT_WORD = re.compile(r"(?: (?:also|ever|first|never|not|now|then|\w+ly)\b)?(?: [A-Z]\w*+\.?){0,3}+(?: (\w+)|[?,]|$)")
 _OPENS = re.compile(r"(?:^|[?!:\"“‘]|\w{4}\.) ?\Z")
-
 
 _LETTER = r"[^\W\d_]"
 _TITLES = "|".join(sorted(title.capitalize() for title in ABBREVIATED_TITLES))

@@ -1,6 +1,4 @@
-"""Repairing and comparing text.
-Cutting a text into paragraphs, sentences and words, as character offsets.
-"""
+"""Cleaning and comparing text, and cutting it into paragraphs, sentences and words as character offsets."""
 
 import re
 import unicodedata
@@ -20,7 +18,6 @@ OLD_LETTERS = str.maketrans("vjy", "uii")
 _REPAIRS = ftfy.TextFixerConfig(unescape_html=False, uncurl_quotes=False, explain=False)
 _WRAP_AFTER_DASH = re.compile(r"(?<=\w[-—])\n\s*")
 _WORD = re.compile(r"[^\W_]+")
-
 
 Span = tuple[int, int]
 

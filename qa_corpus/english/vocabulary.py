@@ -1,5 +1,6 @@
-"""How likely a string is as one word: in English at large, and in one work.
-Lemmas and verb forms of words in lower case, from lemminflect's dictionary.
+"""What is known of a word: how likely it is, in English and in one work, and its lemmas and verb forms.
+
+The lemmas and forms come from lemminflect's dictionary, and are for words in lower case.
 """
 
 import re

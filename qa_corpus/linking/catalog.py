@@ -1,6 +1,4 @@
-"""Finding a work among many editions.
-Choosing a work's edition, or saying why none can be trusted.
-"""
+"""Finding a work among many editions, and choosing one of them or saying why none can be trusted."""
 
 import re
 from collections import Counter, defaultdict
@@ -16,7 +14,6 @@ from qa_corpus.linking.titles import Fit, Part, Title, fit, is_other_name, parse
 from qa_corpus.records import Candidate
 
 _SUBTITLE = re.compile(r"\s*[:;\n].*", re.DOTALL)
-
 
 MAX_CANDIDATES = 10
 ONLY_A_PART = "only a part"

@@ -1,6 +1,6 @@
-"""A book that a work might be linked to.
-Whether two ways of writing an author's name mean one person.
-Which of the user's pins holds for each work.
+"""A book that a work might be linked to, and whether its author is the work's.
+
+Where a user has pinned a work to a book, the pin that holds for it is settled here too.
 """
 
 import logging
@@ -23,10 +23,8 @@ from qa_corpus.support.errors import InputError
 
 logger = logging.getLogger(__name__)
 
-
 # The longest licence of the 1990s, and a title page after it.
 _OPENING_CHARACTERS = 16_000
-
 
 # SparkNotes gives "Literature" as the author of anonymous works.
 _NOBODY = {"anonymous", "anon", "unknown", "various", "literature", "traditional", "author", "authors"}

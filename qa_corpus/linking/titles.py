@@ -1,6 +1,6 @@
-"""Whether two titles by one author name the same work.
-A title as words that can be compared: without articles, and with numbers as digits.
-Which part of a work a title names, and which parts make a whole.
+"""Whether two titles by one author name the same work, or parts that make it whole.
+
+Titles are compared as words, without articles and with numbers as digits.
 """
 
 import re
@@ -28,13 +28,11 @@ _DERIVED = re.compile(
 _CONTINUES = {"into", "from", "by", "in"}
 _DESCRIBES = {"and", "or", "of", "in", "by", "to"}
 
-
 Words = tuple[str, ...]
 
 _FOREIGN_ARTICLES = {"le", "la", "les", "el", "los", "las", "il", "der", "das"}
 _ABBREVIATIONS = {"dr": "doctor", "st": "saint", "mister": "mr", "capt": "captain"}
 _SILENT = re.compile(r"['’‘`]|(?<=\d),(?=\d{3})")
-
 
 _Item = TypeVar("_Item")
 

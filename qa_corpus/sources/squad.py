@@ -1,4 +1,4 @@
-"""SQuAD 1.1 and 2.0 (Rajpurkar et al. 2016, 2018), in two layouts. An article is a work, and each paragraph a section."""
+"""SQuAD 1.1 and 2.0 (Rajpurkar et al. 2016, 2018). An article is a work, and each paragraph a section."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence

@@ -1,6 +1,7 @@
 """Rewriting a question and each of its options as a statement, by rules of grammar.
-Questions that are already in a statement's order: blanks, unfinished sentences and "Ada sails where?".
-Options that point at other options: "all of the above", "neither of these", "both A and C".
+
+This module picks the rule. It rewrites the questions that are already in a statement's order ("Ada sails where?", or a
+blank), and the options that point at others ("all of the above", "both A and C").
 """
 
 import re
@@ -29,13 +30,11 @@ TOO_LONG, EMPTY = "too long", "empty text"
 
 _MAX_CHARACTERS = 1000
 
-
 _BLANK = re.compile(r"(?<!\w)_+(?!\w)(?: _+(?!\w))*")
 _PARTS = re.compile(r" ?(?:;|\.\.\.|…|/) ?|,? and |, ")
 _LAST_ARTICLE = re.compile(r"(?<![\w’'])(a|an|the|a\(n\)|a/an) $", re.IGNORECASE)
 _EITHER_NUMBER = re.compile(r"^ (\w+)/(\w+)\b")
 _VOWEL_SOUND = re.compile(r"(?!uni|us[eu]|eu|one\b)[aeiou]|hour|hono|hones|heir", re.IGNORECASE)
-
 
 _ABOVE = re.compile(
     r"(all|both|none|neither)(?: (?:three|four))? (?:of )?"

@@ -1,5 +1,6 @@
 """Why, where, when and how: the option becomes a phrase or a clause that is added to the sentence.
-A whole sentence as the answer to "how": the statement keeps both what was asked and the answer.
+
+Where a whole sentence answers "how", the statement keeps both what was asked and the answer.
 """
 
 import re
@@ -45,7 +46,6 @@ _RELATIVE_TIME = re.compile(
     r"\b(?:ago|later|earlier|after|before|last|next|every|this|never|yesterday|today|tomorrow)\b"
 )
 _REACTING = word_set("react respond treat greet receive answer reply")
-
 
 _STATES = LINKING | word_set("believe consider dislike find hate have know like love miss need think want")
 _COMPARING = word_set("alike connected differ different like related similar unlike")

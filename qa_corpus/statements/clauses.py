@@ -1,6 +1,6 @@
-"""Undoing a question's inversion: "does Ada sing" becomes "Ada sings".
-Where the answer to "what" or "whom" belongs in a clause.
-Questions that ask for a whole event: "what does Ada do", "what happens".
+"""Undoing a question's inversion ("does Ada sing" becomes "Ada sings"), and finding where the answer belongs.
+
+The answer may be an object, or a whole event: "what does Ada do", "what happens".
 """
 
 from dataclasses import dataclass
@@ -33,13 +33,11 @@ _TENSES = {"do": "VBP", "does": "VBZ", "did": "VBD"}
 _BEFORE_BARE_VERBS = TAKE_CLAUSES | word_set("help make let go have")
 _PERCEIVING = word_set("watch witness")
 
-
 _INTRANSITIVE = word_set(
     "go come rush hurry arrive travel talk listen look wait agree plan insist die live stay sit fall appear"
 )
 _DITRANSITIVE = lexicon.TAKE_TWO_OBJECTS | lexicon.NAMING
 _PASSIVES_WITH_OBJECTS = _DITRANSITIVE | word_set("make elect appoint")
-
 
 _STRUCTURAL = ("DET", "PREP", "PUNCT", "AUX", "CONJ")
 _FORMS = {"do": "VB", "doing": "VBG", "done": "VBN", "does": "VBZ", "did": "VBD"}

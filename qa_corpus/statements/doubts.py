@@ -1,7 +1,7 @@
 """Signs that the rules misread a question. A check mends nothing: it only makes the rewrite fall back.
-A statement that awaits its checks, beside the question and the option that it was made from.
-Checks that the option fits the place that it was given.
-Checks that the question was read rightly and became a whole sentence.
+
+Some checks ask whether the option fits the place that it was given. The others ask whether the question was read
+rightly and became a whole sentence.
 """
 
 import re
@@ -33,7 +33,6 @@ _STATES = LINKING - {"be"} | word_set("act behave")
 _TAKE_ROLES = word_set("achieve adopt assume have hold take use wear")
 # A noun is taken to be countable if its plural is at least this frequent beside its singular.
 _COUNTABLE_RATIO = 0.2
-
 
 _QUOTATION = re.compile(r'“[^“”]*”|"[^"]*"')
 _LOOSE_MARK = re.compile(r'[“”"?_]|\(s\)|\bis/are\b|^(?:Complete|Finish|Fill in) th')

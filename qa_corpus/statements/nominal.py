@@ -1,7 +1,7 @@
 """Who, whom, whose, what, which and how many: the option stands for a noun phrase.
-The option as the subject, or as what the subject is.
-The option as the object of a verb or a preposition.
-Questions about what is so: true or false, yes or no, "which is (not) true" and "except".
+
+It may be the subject, what the subject is, or an object. Questions about what is so (yes or no, "which is not true",
+"except") are rewritten here too.
 """
 
 import re
@@ -53,7 +53,6 @@ from qa_corpus.statements.words import (
 
 _SPEECH = word_set("""accuse admit ask beg blame claim complain confess criticize deny explain insist insult mock praise
     reply respond say slander suggest tell thank warn""")
-
 
 DENIAL = "it is not true that"
 _TRUE = word_set("true correct right accurate")

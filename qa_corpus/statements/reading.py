@@ -1,6 +1,7 @@
-"""A question's words, and its parts around a fronted question word.
-What kind of phrase each option is.
-The phrase that a question word heads: "which of the sailors", "how many ships".
+"""Reading a question and its options before they are rewritten.
+
+A question is parted around the phrase that its question word heads ("which of the sailors", "how many ships"). Each
+option is classed by the kind of phrase that it is.
 """
 
 import re
@@ -50,11 +51,9 @@ _EMPHASIS = re.compile(
 _WHAT_TIME = re.compile(r"^what time(?= (?:do|does|did|will)\b| (?:is|are|was|were) \w+ \w+ing\b)", re.IGNORECASE)
 _SECOND_QUESTION_WORD = re.compile(r"\b(who|whom|what|where|how) (?:or what|or whom?|else)\b", re.IGNORECASE)
 
-
 _ABBREVIATIONS = ("Jr.", "Sr.", ".m.", ".S.", ".C.", ".D.", "etc.")
 _NAME_WORDS = word_set("name names named nickname called")
 _EMBEDDERS = word_set("that whether if how why what where who")
-
 
 _POINTERS = word_set("of the following followings these those one ones them below")
 _PEOPLE = word_set("character characters person people man men woman women")

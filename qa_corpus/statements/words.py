@@ -1,8 +1,7 @@
-"""Text as words that know their possible parts of speech, and back.
-Where phrases end and which words are verbs, judged from their neighbours.
-Putting a phrase's verb in another number or tense.
-Telling a name's capital from one that only opens a sentence.
-Getting text ready to parse: glued words are parted and contractions opened.
+"""Text as words that know their possible parts of speech, and the small grammar that the rewriting rules share.
+
+It tells where phrases end and which words are verbs, puts a verb in another number or tense, and tells a name's capital
+from one that only opens a sentence. Glued words are parted and contractions opened first.
 """
 
 import re
@@ -51,7 +50,6 @@ _FUNCTION_WORDS = {
 _OPEN_CLASS_TOO = lexicon.DO | lexicon.HAVE | {"like"}
 _SUFFIX_TAGS = {"ing": ("VBG",), "ed": ("VBN", "VBD", "JJ"), "ly": ("RB",), "s": ("NNS",)}
 
-
 _PLURALS = IRREGULAR_PLURALS | word_set("they we you these those both")
 _COMPOUND_SUBORDINATORS = {
     tuple(pair.split("_"))
@@ -61,14 +59,11 @@ _COMPOUND_SUBORDINATORS = {
 _PREVERBAL_ADVERBS = word_set("first last most best next least now then further")
 _CLAUSE_OPENERS = word_set("what why how whether")
 
-
 _AGREEING = {"is": "are", "was": "were", "has": "have", "does": "do"}
-
 
 _COMMON_ENDINGS = ("tion", "ness", "ment", "ship", "ism", "ity", "ous", "ful", "less", "ized", "ically")
 _TITLES = word_set("""aunt baron captain cardinal colonel count countess doctor duchess duke father friar general judge
     king lady lord major master miss mistress mother nurse prince princess queen saint sir sister uncle""")
-
 
 _CONTRACTION = re.compile(r"\b(what|who|where|how|why|when|he|she|it|they|there)[’'](s|re|ll)\b", re.IGNORECASE)
 _OPENED = {"s": "is", "re": "are", "ll": "will"}

@@ -86,7 +86,10 @@ def _origin(url: str) -> tuple[str | None, str]:
 
 def _run_spider(state: CrawlState) -> None:
     contact = state.settings.contact
-    own = {"USER_AGENT": USER_AGENT + f" (+{contact})" * bool(contact), "DOWNLOAD_TIMEOUT": state.settings.timeout}
+    own = {
+        "USER_AGENT": f"{USER_AGENT} (+{contact})" if contact else USER_AGENT,
+        "DOWNLOAD_TIMEOUT": state.settings.timeout,
+    }
     process = AsyncCrawlerProcess(_SCRAPY_SETTINGS | own)
     crawler, errors = process.create_crawler(GuideSpider), []
 
@@ -117,6 +120,6 @@ def _shortfall(state: CrawlState) -> str | None:
         return f"{address} lists no guide {', '.join(map(repr, missing))}. Give --guide a title or slug from its index."
     if not any(visit.sha256 and visit.located and visit.located.kind in ("section", "quiz") for visit in visits):
         hosts = ", ".join(sorted(state.scope.links_elsewhere))
-        elsewhere = f" Its links to {hosts} were not followed, since a crawl stays on one host." * bool(hosts)
+        elsewhere = f" Its links to {hosts} were not followed, since a crawl stays on one host." if hosts else ""
         return f"No section or quiz was fetched from {address}.{elsewhere} Name an index or a guide that you may read."
     return None

@@ -1,9 +1,8 @@
-"""The Scrapy spider: robots.txt, then the named address and the links in scope.
-Scrapy middleware that every request passes, redirects and retries included: may it go, need it go, and when?
-Scrapy middleware that judges each reply, and stores it or asks again, before the next request leaves.
-What went wrong with a request, and whether to ask again.
-What the spider and its middlewares share, and what is reported at the end.
-Which links a crawl follows: indexes, then each guide's sections and quizzes, each once and on one host.
+"""The Scrapy spider, which reads robots.txt and then the named address and the links in scope.
+
+`Scope` chooses the links: indexes, then each guide's sections and quizzes, each once and on one host. Two middlewares
+see every request, redirects and retries included. `Gate` decides whether and when it goes, and `Inspector` stores its
+reply or asks again.
 """
 
 import asyncio
@@ -36,7 +35,6 @@ from scraping.pages.parsing import Document, Entry, entries_of, parse_page
 
 MAX_FAILURES_IN_A_ROW = 10
 
-
 FORBIDDEN = "forbidden by robots.txt"
 OTHER_HOST = "redirect to another host"
 REDIRECT_LOOP = "redirect loop"
@@ -47,9 +45,7 @@ LONGEST_WAIT = 600
 _SHORTEST_BACKOFF = 0.1
 _LOGIN = re.compile(r"/(?:log-?in|sign-?in|sign-?up|subscribe|plus)(?:[/?]|$)", re.IGNORECASE)
 
-
 BAD_REDIRECT = "redirect to no web address"
-
 
 RETRIES = 3
 FIRST = 10_000
@@ -72,11 +68,9 @@ _PASSING = {
     crawl_folder.NOT_HTML,
 }
 
-
 _ROBOT_NAME = USER_AGENT.split()[0]
 
 _LONGEST_RETRY_AFTER = 366 * 24 * 3600
-
 
 # These pages are fetched only because they link to quizzes of their own.
 _WITH_QUIZZES = {"summary", "characters", "themes"}

@@ -1,6 +1,6 @@
-"""A crawl's folder: a log that a kill cannot spoil, and pages named by hash, so that no address chooses a path.
-A page as it was saved, before it is parsed.
-The names for a page that holds no content, and the words and statuses that give one away.
+"""Saved pages, the crawl's folder that holds them, and the reasons why a page may have no content.
+
+A kill cannot spoil the folder's log. Pages are named by hash, so that no address chooses a path.
 """
 
 import logging
@@ -22,7 +22,6 @@ LOG_NAME = "pages.jsonl"
 
 _KIND = "sparknotes-qa crawl"
 _VERSION = 1
-
 
 REFUSAL = "refusal"
 PAYWALL = "paywall"
@@ -104,7 +103,9 @@ class CrawlFolder:
             # A kill may have left half a line.
             file.seek(max(0, file.tell() - 1))
             file.write(
-                b"\n" * (file.read(1) not in (b"", b"\n")) + visit.model_dump_json(exclude_none=True).encode() + b"\n"
+                (b"" if file.read(1) in (b"", b"\n") else b"\n")
+                + visit.model_dump_json(exclude_none=True).encode()
+                + b"\n"
             )
         self._remember(visit)
 

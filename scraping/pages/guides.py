@@ -1,6 +1,6 @@
 """From pages to quizzes: each page gets its work, and each quiz its section. Answers play no part.
-A work's section pages, joined into sections.
-Telling a section's summary from its analysis, across its pages.
+
+A section may run over several pages, on which its summary is told from its analysis.
 """
 
 import re
@@ -25,7 +25,6 @@ _NOT_CHAPTERS = re.compile(
     r"|study questions.*|suggest.*(?:reading|topics)|how to cite.*|full (?:book|text|play)|review"
 )
 _LABEL = re.compile(r"^(?:quick )?quiz(?:zes)?\b[\s:—–-]*|(?:[\s:—–-]{0,5}\b(?:quick )?quiz){1,2}$", re.IGNORECASE)
-
 
 _ANALYSIS_WORD = r"(?:analys[ie]s|analyis|commentary)\b"
 _SUMMARY = re.compile(r"(?:plot )?summary\b|.*[\s:—–]summary:?$", re.IGNORECASE)

@@ -1,8 +1,7 @@
 """One page, of any kind and generation, as a record.
-A page's bytes as an lxml tree, and the text of its elements.
-The headings and paragraphs of a page's body, without its advertisements and pull quotes.
-The questions on a quiz page.
-The guides that an index lists.
+
+A section's page gives its headings and paragraphs, without advertisements and pull quotes. A quiz's page gives its
+questions, and an index the guides that it lists.
 """
 
 import re
@@ -27,7 +26,6 @@ _SAVED_FROM = re.compile(r"<!--\s*(?:saved from url=\(\d+\)|Page saved with Sing
 _PAGE_NUMBER = re.compile(r"[\s,:(–—-]{0,5}\bpage (\d{1,3})(?: of \d+)?\b\)?", re.IGNORECASE)
 _NEARBY_LINKS = "//a/@href[contains(., 'quick') or contains(., 'page/') or contains(., 'page=')]"
 
-
 Element = Any
 
 MAX_PAGE_BYTES = 2**23
@@ -37,7 +35,6 @@ _SPACED_TAGS = frozenset({"br", "td", "th"})
 _OPENING = re.compile(r"<(?:html|body|!doctype)\b", re.IGNORECASE)
 _CLOSING = re.compile(r"</(?:html|body)\s*>", re.IGNORECASE)
 _CLASS = re.compile(r"\.([\w-]+)")
-
 
 BOLD_LEVEL = 7
 
@@ -52,9 +49,7 @@ _PROMOTION = re.compile(
 _INVITATION = re.compile(r"\(?(?:Read|See|Take|Watch|Explore|Learn|Discover|Check out|Test your|Get|Buy) ")
 _LONGEST_LINE = 200
 
-
 _NUMBER = re.compile(r"(?:question )?\d{1,3}(?: of \d{1,3}\b[.:]?|[.):](?!\d))\s*", re.IGNORECASE)
-
 
 _BY = re.compile(r"^by\b:?\s*", re.IGNORECASE)
 _CARD_DEPTH = 2
@@ -265,7 +260,7 @@ def _text_of(element: Element) -> str:
 def _pieces(element: Element) -> Iterator[str]:
     if element.tag in UNSEEN_TAGS:
         return
-    gap = " " * (element.tag in _BLOCK_TAGS or element.tag in _SPACED_TAGS)
+    gap = " " if element.tag in _BLOCK_TAGS or element.tag in _SPACED_TAGS else ""
     yield gap + (element.text or "")
     for child in element:
         yield from _pieces(child)
@@ -351,7 +346,7 @@ def _without_promotion(text: str) -> list[Block]:
     if promotion is None:
         return [Block(text)]
     before = text[: promotion.start()].strip()
-    return [Block(before)] * bool(before) + [Block(text[promotion.start() :], is_promotion=True)]
+    return ([Block(before)] if before else []) + [Block(text[promotion.start() :], is_promotion=True)]
 
 
 def _question_of(element: Element, place: Place) -> Question:

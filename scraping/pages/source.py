@@ -1,6 +1,6 @@
 """Saved pages as sources. Nothing here uses the network.
-Finding saved pages: in a crawl's folder, a WARC file, or the files that wget or a browser left.
-The pages in a WARC file.
+
+The pages may be in a crawl's folder, in a WARC file, or in the files that wget or a browser left.
 """
 
 import email
@@ -32,7 +32,6 @@ from scraping.pages.guides import quizzes_of
 from scraping.pages.parsing import MAX_PAGE_BYTES, Document, Page, parse_page, stated_address
 
 _NOT_OF_THE_SITE = {crawl_folder.UNKNOWN_LAYOUT, crawl_folder.NOT_HTML, crawl_folder.CUT_SHORT}
-
 
 MAX_FILES = 1_000_000
 
@@ -128,7 +127,7 @@ def _nothing_found(paths: Sequence[Path], drops: Drops) -> str:
         f" Left out: {reason} ({sum(drop.reason == reason for drop in named):,}, such as {example!r})."
         for reason, example in sorted(example_of.items())
     ]
-    where = f"{paths[0]}" + f" and {len(paths) - 1:,} more" * (len(paths) > 1)
+    where = f"{paths[0]} and {len(paths) - 1:,} more" if len(paths) > 1 else str(paths[0])
     return (
         f"{where}: no page holds a section's summary or a quiz.{''.join(causes)} "
         "Save the guide's section and quiz pages, as a browser shows them."

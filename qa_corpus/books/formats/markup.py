@@ -231,7 +231,7 @@ class Rendering:
             words, after_space = self._initial + words, False
         elif self._initial:
             words = words.lstrip()
-        gap = ("\n" * self._line_ends or " " * (self._space or after_space)) if self._pieces else ""
+        gap = ("\n" * self._line_ends or (" " if self._space or after_space else "")) if self._pieces else ""
         for anchor in self._waiting:
             self.anchors.setdefault(anchor, self._size + len(gap))
         self._pieces.append(gap + words)

@@ -94,13 +94,13 @@ def test_any_name_can_be_looked_up(name):
 def test_the_hash_seed_changes_nothing():
     script = """
 from qa_corpus.characters import find_cast
-from qa_corpus.coreference import resolve_options
+from qa_corpus.coreference import resolve
 from scraping.named_sources import read_sample
 for quiz in read_sample(with_books=True)[0].quizzes:
     summary = " ".join(quiz.paragraphs)
     cast = find_cast(summary)
     print(ascii(cast.characters))
-    print(ascii([resolve_options(each.text, each.options, summary, cast) for each in quiz.questions]))
+    print(ascii([resolve(each.text, each.options, summary, cast) for each in quiz.questions]))
 """
     outputs = {
         subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": seed})

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qa_corpus.characters import find_cast
-from qa_corpus.coreference import MAX_CHARACTERS, resolve, resolve_options
+from qa_corpus.coreference import MAX_CHARACTERS, resolve
 from qa_corpus.english.text import plain_words
 
 CONTEXT = (
@@ -19,8 +19,12 @@ WORDS = st.sampled_from(
 TEXTS = st.text() | st.lists(WORDS, max_size=14).map(" ".join)
 
 
+def resolved_texts(*arguments):
+    return tuple(each.text for each in resolve(*arguments))
+
+
 def resolved(question, *options):
-    return resolve_options(question, options, CONTEXT, CAST)
+    return resolved_texts(question, options, CONTEXT, CAST)
 
 
 @pytest.mark.parametrize(
@@ -90,7 +94,7 @@ def test_a_plural_noun_among_nouns_gets_no_subject():
 
 @given(TEXTS, st.lists(TEXTS, max_size=5), TEXTS)
 def test_any_strings_give_as_many_options(question, options, context):
-    result = resolve_options(question, options, context, find_cast(context))
+    result = resolved_texts(question, options, context, find_cast(context))
     assert [bool(option) for option in result] == [bool(option) for option in options]
 
 
@@ -107,7 +111,7 @@ def test_most_options_equal_the_thesis_authors_own(real_data):
         plain_words(ours) == plain_words(theirs)
         for pair in pairs
         for ours, theirs in zip(
-            resolve_options(pair["question"], pair["options"], pair["context"], find_cast(pair["context"])),
+            resolved_texts(pair["question"], pair["options"], pair["context"], find_cast(pair["context"])),
             pair["resolved"],
             strict=True,
         )
