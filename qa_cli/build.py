@@ -7,12 +7,13 @@ from typing import Annotated, Any
 from typer import Argument, Context, Option
 
 from qa_cli import flags
-from qa_cli.printing import aligned, counted
+from qa_cli.printing import aligned
 from qa_corpus.building.manifest import is_demonstration
 from qa_corpus.building.settings import BuildSettings
 from qa_corpus.retrieval.settings import ANSWER_QUERIES
 from qa_corpus.splits import SPLITS
 from qa_corpus.support.errors import InputError
+from qa_corpus.support.formatting import counted
 
 DEFAULT_FOLDER = Path("sparknotes_qa")
 

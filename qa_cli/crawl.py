@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from qa_cli.printing import counted, printable
+from qa_cli.printing import printable
 from qa_corpus.support.errors import InputError
+from qa_corpus.support.formatting import counted
 from scraping.crawling import CrawlSettings
 
 if TYPE_CHECKING:

@@ -153,7 +153,8 @@ class Splitter:
             return max(local, english * (1 if is_plain else 0.003 if lower in FUNCTION_WORDS else 0.1))
         if piece.islower():
             # The list also has names, abbreviations and scraps of words.
-            return max(local * (len(piece) > 3), english * (0.1 if len(piece) > 4 else 0.001) * (english > _RARE))
+            in_english = english * (0.1 if len(piece) > 4 else 0.001) if english > _RARE else 0.0
+            return max(local if len(piece) > 3 else 0.0, in_english)
         return max(local, english, _NEW_NAMES * spelling_probability(piece) * (len(piece) > 3))
 
     def _gap(self, left: str, right: str) -> float:

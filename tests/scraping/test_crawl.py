@@ -331,3 +331,18 @@ def test_bad_arguments_are_refused_before_any_request(arguments, message, cli, s
         outcome = cli("crawl", *(server.url if argument == "URL" else argument for argument in arguments))
     assert outcome.status in (1, 2) and message in outcome.err
     assert not server.asked and snapshot("mine") == {"notes.txt": b"mine"}
+
+
+def test_without_the_extra_crawl_names_it_and_saved_pages_still_build(serve):
+    saved = guide_site.save_like_wget(sample_site(2019, count=1).pages)
+    script = "import sys; sys.modules.update(scrapy=None, protego=None, twisted=None); import qa_cli; qa_cli.main()"
+
+    def run(*arguments):
+        command, environment = [sys.executable, "-c", script, *arguments], os.environ | {"PYTHONPATH": str(ROOT)}
+        return subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+
+    server = serve()
+    refused = run("crawl", server.url, "--out", "pages")
+    assert (refused.returncode, 'pip install ".[crawl]"' in refused.stderr) == (1, True)
+    assert "Traceback" not in refused.stderr and not Path("pages").exists() and not server.asked
+    assert run("build", saved, "--config", "summary").returncode == 0
