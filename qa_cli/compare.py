@@ -8,12 +8,20 @@ from typer import Argument, Option
 
 from qa_cli import flags
 from qa_cli.evaluate import default_data
-from qa_cli.printing import aligned, counted, printable, with_difference
+from qa_cli.printing import aligned, printable, with_difference
+from qa_corpus.support.formatting import counted
 
 
 def compare(
-    first: Annotated[Path, Argument(metavar="FIRST_RUN", help="A run folder, as `evaluate` writes it.")],
-    second: Annotated[Path, Argument(metavar="SECOND_RUN", help="The run folder to compare it with.")],
+    first: Annotated[
+        Path,
+        Argument(
+            metavar="FIRST_RUN",
+            help="A run folder. To pool one system's repeats or editions, give a folder that holds them, or a quoted "
+            "pattern such as 'runs/*/mine-*'.",
+        ),
+    ],
+    second: Annotated[Path, Argument(metavar="SECOND_RUN", help="The run or runs to compare it with.")],
     intersection: Annotated[
         bool,
         Option("--intersection", help="If the runs have different questions, compare them on those that they share."),
@@ -67,18 +75,27 @@ def compare_forms(
 
 def _describe(comparison: dict[str, Any], names: list[str]) -> str:
     parts = {"all": comparison} | {name: part for by in comparison["breakdown"].values() for name, part in by.items()}
+    if "evidence_recall" in comparison:
+        parts["evidence recall"] = comparison["evidence_recall"]
     rows = [
         [name, f"{part['n']:,}", f"{part['first']:.3f}", f"{part['second']:.3f}", with_difference(part)]
         for name, part in parts.items()
     ]
     lines = [
-        *(
-            f"{name}: {run['model']} on {run['config']}, {run['split']} ({run['folder']})"
-            for name, run in zip(names, comparison["runs"], strict=True)
-        ),
+        *(f"{name}: {_describe_system(run)}" for name, run in zip(names, comparison["runs"], strict=True)),
         f"{comparison['metric']} on {counted(comparison['n'], 'row')}, {counted(comparison['works'], 'work')}: "
         f"{names[0]} does better on {comparison['first_better']:,}, {names[1]} on {comparison['second_better']:,}",
         aligned([["", "n", *names, "difference [95% interval over works]"], *rows]),
         *(f"Note: {note}" for note in comparison["notes"]),
     ]
     return printable("\n".join(lines))
+
+
+def _describe_system(run: dict[str, Any]) -> str:
+    parts = [f"{run['name'] or run['model']} on {run['config']}, {run['split']} ({run['folder']})"]
+    if run["repeats"] > 1:
+        parts.append(f"{run['repeats']} runs pooled, SD {run['spread']:.3f}")
+    if (tokens := run["usage"]["input_tokens"]) is not None:
+        source = ", by its own report" if run["usage"]["self_reported"] else ""
+        parts.append(f"{tokens:,.0f} input tokens a question{source}")
+    return "; ".join(parts)

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from qa_cli.printing import counted, printable
-from qa_corpus.support.formatting import format_price
+from qa_cli.printing import printable
+from qa_corpus.support.formatting import counted, format_price
 
 _DETAILS = {
     "counted_by_option": "That is one for each option. vLLM and llama.cpp get up to one for each token of an option.",

@@ -7,7 +7,8 @@ from typer import Option
 
 from qa_cli import flags
 from qa_cli.build import DEFAULT_FOLDER
-from qa_cli.printing import aligned, counted
+from qa_cli.printing import aligned
+from qa_corpus.support.formatting import counted
 
 
 def export(

@@ -9,9 +9,10 @@ from typer import Argument, Option
 
 from qa_cli import flags
 from qa_cli.build import DEFAULT_FOLDER
-from qa_cli.printing import aligned, counted, printable
+from qa_cli.printing import aligned, printable
 from qa_cli.submit import SUBMISSIONS
 from qa_corpus.support.errors import InputError
+from qa_corpus.support.formatting import counted
 
 logger = logging.getLogger(__name__)
 

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from qa_cli.build import DEFAULT_FOLDER
-from qa_cli.printing import aligned, counted, printable
+from qa_cli.printing import aligned, printable
+from qa_corpus.support.formatting import counted
 
 if TYPE_CHECKING:
     from harness.publishing.fingerprints import Outcome

@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from qa_cli import flags
-from qa_cli.printing import counted
 from qa_cli.run_summary import describe_run
+from qa_corpus.support.formatting import counted
 
 
 def rescore(

@@ -9,10 +9,11 @@ from typer import Argument, Context, Option
 
 from qa_cli import flags
 from qa_cli.evaluate import default_data
-from qa_cli.printing import aligned, counted, with_interval
+from qa_cli.printing import aligned, with_interval
 from qa_corpus.building.settings import BuildSettings
 from qa_corpus.retrieval.settings import BOOK_RETRIEVER, QUERIES, SUMMARY_RETRIEVER, RetrievalSettings, retriever_name
 from qa_corpus.support.errors import InputError
+from qa_corpus.support.formatting import counted
 
 _METRICS = {"mrr": "MRR", "recall_at_1": "recall at 1", "recall_at_3": "recall at 3"}
 _METRICS |= {"found": "in the context", "share": "share of words"}

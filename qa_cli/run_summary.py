@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from qa_cli.printing import aligned, counted, printable, with_difference, with_interval
+from qa_cli.printing import aligned, printable, with_difference, with_interval
+from qa_corpus.support.formatting import counted
 
 if TYPE_CHECKING:
     from harness.runs.results import Results

@@ -12,9 +12,9 @@ from typing import Annotated, Any
 from typer import Argument, Context, Option
 
 from qa_cli.evaluate import default_data, evaluate, keywords
-from qa_cli.printing import aligned, counted, is_first_process, printable, with_interval
+from qa_cli.printing import aligned, is_first_process, printable, with_interval
 from qa_corpus import InputError
-from qa_corpus.support.formatting import format_price
+from qa_corpus.support.formatting import counted, format_price
 
 
 def _with_other_flags_of_evaluate(command: Callable[..., None]) -> Callable[..., None]:

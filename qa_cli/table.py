@@ -23,15 +23,24 @@ def table(
     data: Annotated[
         str | None, Option(metavar="DIR_OR_HUB_ID", help="With --by, the runs' dataset, if it has moved since.")
     ] = None,
+    cost: Annotated[
+        bool,
+        Option(
+            "--cost",
+            help="Put the tokens and the cost of a question beside each score. All runs on the same questions then "
+            "share a column, whatever their configuration or length.",
+        ),
+    ] = False,
 ) -> None:
     """Print runs as a Markdown, CSV or LaTeX table.
 
     It has a row for each system and a column for each configuration, with intervals and controls. The best score is
-    marked, and so are those that are statistically tied with it.
+    marked, and so are those that are statistically tied with it. Repeats, seeds and editions of one system are pooled
+    into one row, with their spread.
     """
-    from harness.publishing.tables.writing import table_text
+    from harness.publishing.tables.formats import table_text
 
-    print(table_text(runs, form, by=by, data=data), end="")
+    print(table_text(runs, form, by=by, data=data, cost=cost), end="")
 
 
 def plot(
@@ -43,16 +52,17 @@ def plot(
         str | None,
         Option(
             metavar="NAME",
-            help="Draw only one panel: length or place. Default: each panel for which the runs have the data.",
+            help="The horizontal axis: tokens (input and output, for a question), cost, length (the tokens that were "
+            "read) or place (of the evidence in the book). Default: a panel each for length and place.",
         ),
     ] = None,
 ) -> None:
-    """Draw scores against the length of the input.
+    """Draw scores against tokens, cost or length.
 
-    It needs runs at several values of --max-length, as `sweep` makes them. A second panel shows the score against the
-    place of the question's evidence or chapters in the book.
+    Each system has a point with a 95% interval, and a line joins its runs at several values of --max-length. A run that
+    lacks the figure is named in a warning, and is not drawn.
     """
-    from harness.publishing.tables.writing import write_plot
+    from harness.publishing.tables.plots import write_plot
 
     write_plot(runs, out.expanduser(), against=against)
     print(f"Wrote {out}")

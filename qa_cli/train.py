@@ -9,7 +9,8 @@ from typer import Argument, Context, Option
 
 from qa_cli import flags
 from qa_cli.evaluate import default_data
-from qa_cli.printing import aligned, counted, is_first_process, with_interval
+from qa_cli.printing import aligned, is_first_process, with_interval
+from qa_corpus.support.formatting import counted
 
 _Number = int | None
 

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from qa_cli import flags
-from qa_cli.printing import counted, printable
+from qa_cli.printing import printable
 from qa_corpus.support.errors import InputError
+from qa_corpus.support.formatting import counted
 
 if TYPE_CHECKING:
     from harness.quiz_writing import Report

@@ -39,3 +39,9 @@ def read_json(path):
 
 def predictions(results):
     return [json.loads(line) for line in (Path(results["run_folder"]) / "predictions.jsonl").read_text().splitlines()]
+
+
+def relabel(results, **fields):
+    """Changes fields of a stored run's results."""
+    path = Path(results["run_folder"], "results.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | fields))

@@ -13,7 +13,8 @@ from harness.evaluation.scoring import checked_answers
 from harness.outputs import Answer, unanswered_cause
 from harness.questions import Question
 from harness.settings import Settings
-from harness.tasks.protocol import UNANSWERED, chosen_option
+from harness.tasks.predictions import UNANSWERED
+from harness.tasks.protocol import chosen_option
 from qa_corpus.books.alignment import headings_over
 from qa_corpus.books.chapters import chapters_of
 from qa_corpus.books.formats import read_book

@@ -12,6 +12,7 @@ from harness.models.server_truncation import NO_COUNTS
 from harness.models.token_estimates import context_tokens
 from harness.outputs import Reply
 from harness.questions import Question
+from harness.runs.notes import PRICE_NOTE_START
 from harness.runs.results import Results
 from harness.scorers.endpoint import ServerScorer
 from harness.scorers.protocol import Fit
@@ -164,7 +165,7 @@ def cost_notes(results: Results) -> list[str]:
     notes = {
         f"Each request asked up to {size} questions. That is another system than one question a request.": size > 1,
         NO_COUNTS: is_uncounted and results.replies.get("refused", 0) < results.n,
-        f"At your prices, the replies cost {format_price(cost or 0)}.": cost is not None,
+        f"{PRICE_NOTE_START} {format_price(cost or 0)}.": cost is not None,
     }
     return [note for note, applies in notes.items() if applies]
 

@@ -9,6 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from harness.context.fitter import Fitter, by_context
 from harness.context.limits import reads_any_length
 from harness.evaluation.cost import Allowance, confirm_cost, cost_notes, price
 from harness.evaluation.earlier_answers import Choice, Earlier, choice_of, default_folder, earlier_answers
@@ -16,7 +17,7 @@ from harness.evaluation.kept_model import KeptModel
 from harness.evaluation.own_systems import resolved
 from harness.evaluation.plan import Plan, checked_settings, plan_run
 from harness.evaluation.rescoring import scores_of
-from harness.evaluation.scoring import Fitter, by_context, dry_run_of, journal_replies, score_questions
+from harness.evaluation.scoring import dry_run_of, journal_replies, score_questions
 from harness.models.in_memory import without_dropout
 from harness.outputs import Answer
 from harness.questions import Key, Question

@@ -10,6 +10,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from harness.baselines.rules import RULES
+from harness.context.fitter import by_context
 from harness.evaluation.cost import Allowance, confirm_cost
 from harness.evaluation.earlier_answers import CHOICES, Choice, choice_of, described_answers, earlier_answers
 from harness.evaluation.kept_model import KeptModel
@@ -17,7 +18,7 @@ from harness.evaluation.novel import NAME as NOVEL_READER
 from harness.evaluation.own_systems import is_own
 from harness.evaluation.plan import Plan, checked_settings, plan_run
 from harness.evaluation.run import carry_out, count_requests, has_controls, kept_scores, slug
-from harness.evaluation.scoring import by_context, journal_replies
+from harness.evaluation.scoring import journal_replies
 from harness.evaluation.sweep_cells import Cell, cells_by_model
 from harness.evaluation.workers import Workers
 from harness.outputs import Reply

@@ -1,89 +1,180 @@
-"""The paired difference between two runs on the same questions."""
+"""Whether two systems differ on the same questions, by a paired test in which the work is the unit."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from functools import cached_property
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
-from harness.runs.folder import Run, read_scored_run
-from harness.tasks import TASKS
+import numpy as np
+from scipy import special
+
+from harness.runs.folder import find_runs, holds_runs, read_scored_run, unfinished_notes
+from harness.runs.pooling import Estimate, Measure, Pool, edition_of, pool_runs
 from harness.tasks.breakdown import groups
 from harness.tasks.predictions import Prediction
+from harness.tasks.protocol import Task
 from harness.tasks.ties import tie_notes
 from qa_corpus.building.manifest import as_flags
 from qa_corpus.support.errors import InputError
-from qa_corpus.support.intervals import interval_notes, paired_difference
+from qa_corpus.support.intervals import interval_notes
 
 Comparison = dict[str, Any]
 
-_DESCRIBED = ["model", "config", "split", "scorer", "n", "build"]
+LEVEL = 0.05
+
+_DESCRIBED = ["model", "name", "config", "split", "scorer", "n"]
+
+
+def is_tie(p: float | None) -> bool:
+    return p is None or p >= LEVEL
+
+
+class Contender:
+    """One system among several that are tested against each other, in its task's headline metric."""
+
+    def __init__(self, task: type[Task], *runs: Sequence[Prediction]) -> None:
+        """`runs` are the predictions of each of its repeats."""
+        self._task, self._runs = task, runs
+        self._predictions = sorted((each for run in runs for each in run), key=lambda each: each.id)
+        self._works = sorted({each.work_id for each in self._predictions})
+
+    def p_value(self, other: "Contender") -> float | None:
+        """Against a system that answered the same questions. None with one work."""
+        if len(self._works) < 2:
+            return None
+        if self._task.headline == self._task.compared_by:
+            return self._credit.minus(other._credit).as_difference()["p"]
+        gap, *gaps_without_each = self._whole_and_without_each_work - other._whole_and_without_each_work
+        freedom = len(gaps_without_each) - 1
+        error = float(np.sqrt(freedom * np.var(gaps_without_each)))
+        return float(2 * special.stdtr(freedom, -abs(gap) / error)) if error else float(gap == 0)
+
+    @cached_property
+    def _credit(self) -> Estimate:
+        estimate = Estimate.of(self._runs, self._task.credit)
+        assert estimate is not None
+        return estimate
+
+    @cached_property
+    def _whole_and_without_each_work(self) -> np.ndarray:
+        """For the jackknife of a metric such as F1, which is no mean over questions."""
+        rests = ([each for each in self._predictions if each.work_id != work] for work in [None, *self._works])
+        return np.array([self._task.metrics(rest)[self._task.headline] for rest in rests])
 
 
 def compare_runs(first: str | Path, second: str | Path, *, intersection: bool = False) -> Comparison:
-    """The first run's score less the second's."""
-    runs = read_scored_run(first), read_scored_run(second)
-    name, other = (run.results.task for run in runs)
-    if name != other:
-        raise InputError(f"The task of {runs[0].folder} is {name}, and that of {runs[1].folder} is {other}.")
-    task = TASKS[name]
-    ours, theirs = _shared_predictions(*runs, intersection)
-    credit = {each.id: (task.credit(each), task.credit(theirs[each.id])) for each in ours}
-    one_system = all(each == theirs[each.id] for each in ours)
+    """The first system's score less the second's. Each is a run, or a folder or pattern with one system's repeats."""
+    places = first, second
+    wholes, unfinished = zip(*map(_open_system, places), strict=True)
+    if wholes[0].task is not wholes[1].task:
+        raise InputError(
+            f"The task of {first} is {wholes[0].task.name}, and that of {second} is {wholes[1].task.name}."
+        )
+    ours, theirs = _on_shared_questions(wholes, places, intersection)
+    one_system = _answers(ours) == _answers(theirs)
 
-    def compared(members: Sequence[Prediction]) -> Comparison:
-        ones, others = zip(*(credit[each.id] for each in members), strict=True)
-        gains = [one - other for one, other in zip(ones, others, strict=True)]
-        difference = paired_difference(gains, [each.work_id for each in members], one_system=one_system)
-        return difference | {"first": fmean(ones), "second": fmean(others), "n": len(members)}
+    def compared(measure: Measure, ids: Collection[str]) -> Comparison | None:
+        one, other = (pool.estimate(lambda each: measure(each) if each.id in ids else None) for pool in (ours, theirs))
+        if one is None or other is None or one.by_question.keys() != other.by_question.keys():
+            return None
+        difference = one.minus(other).as_difference(one_system=one_system)
+        return difference | {"first": one.mean, "second": other.mean, "n": len(one.by_question)}
 
-    breakdown: dict[str, dict[str, Comparison]] = {}
-    for grouping, name, members in groups(ours):
-        breakdown.setdefault(grouping, {})[name] = compared(members)
-    works = len({each.work_id for each in ours})
-    return compared(ours) | {
+    task, questions = ours.task, {each.id: each for each in ours.predictions}
+    found = compared(task.credit, questions) or {}
+    gaps = ours.credit.minus(theirs.credit).by_question.values()
+    breakdown: dict[str, dict[str, Comparison | None]] = {}
+    for grouping, name, members in groups(list(questions.values())):
+        breakdown.setdefault(grouping, {})[name] = compared(task.credit, {each.id for each in members})
+    if task.compared_by != "evidence_recall" and (recall := compared(lambda each: each.evidence_recall, questions)):
+        found["evidence_recall"] = recall
+    notes = _notes(wholes, (ours, theirs)) + interval_notes(ours.works)
+    return found | {
         "metric": task.compared_by,
-        "works": works,
-        "first_better": sum(one > other for one, other in credit.values()),
-        "second_better": sum(one < other for one, other in credit.values()),
+        "works": ours.works,
+        "first_better": sum(gap > 0 for gap in gaps),
+        "second_better": sum(gap < 0 for gap in gaps),
         "breakdown": breakdown,
-        "runs": [
-            {"folder": str(run.folder)} | {name: getattr(run.results, name) for name in _DESCRIBED} for run in runs
-        ],
-        "notes": _notes(runs, len(ours)) + interval_notes(works),
+        "runs": [_described(pool, place) for pool, place in zip((ours, theirs), places, strict=True)],
+        "notes": notes + unfinished_notes([name for names in unfinished for name in names]),
     }
 
 
-def _shared_predictions(first: Run, second: Run, intersection: bool) -> tuple[list[Prediction], dict[str, Prediction]]:
-    theirs = {each.id: each for each in second.predictions}
-    ours = [each for each in first.predictions if each.id in theirs]
-    if not ours:
-        raise InputError(f"{first.folder} and {second.folder} share no question. Run both on one dataset and split.")
-    # One run may have asked the flagged questions that the other left out, as all runs of earlier releases did.
-    flagged = {key for run in (first, second) if run.results.is_whole_split for key in run.results.excluded_ids}
-    if not intersection and ({each.id for each in first.predictions} ^ theirs.keys()) - flagged:
+def _open_system(place: str | Path) -> tuple[Pool, list[str]]:
+    """Its finished runs, and the names of the others."""
+    if not holds_runs(place):
+        return Pool([read_scored_run(place)]), []
+    runs, unfinished = find_runs([place])
+    first, *others = pool_runs(read_scored_run(run.folder) for run in runs)
+    if others:
         raise InputError(
-            f"The runs are on different questions: {first.folder} has {len(first.predictions):,}, {second.folder} has "
-            f"{len(theirs):,}, and they share {len(ours):,}. Give --intersection to compare on those."
+            f"{place} holds runs of {len(others) + 1} systems or sets of questions. Name one of them, such as "
+            f"{first.runs[0].folder}, or a folder or quoted pattern with only the repeats and editions of one."
         )
-    if differing := [each.id for each in ours if each.label != theirs[each.id].label]:
+    return first, unfinished
+
+
+def _on_shared_questions(pools: Sequence[Pool], places: Sequence[str | Path], intersection: bool) -> list[Pool]:
+    first, second = pools
+    if not (shared := first.answer_keys.keys() & second.answer_keys.keys()):
+        raise InputError(f"{places[0]} and {places[1]} share no question. Run both on one dataset and split.")
+    if first.editions != second.editions and (editions := set(first.editions) & set(second.editions)):
+        if not intersection:
+            raise InputError(
+                f"The runs are on different editions: {places[0]} has {', '.join(map(str, first.editions))}, and "
+                f"{places[1]} has {', '.join(map(str, second.editions))}. Give --intersection to compare on the shared."
+            )
+        narrowed = [pool.only(lambda run, _: edition_of(run) in editions) for pool in pools]
+        return _on_shared_questions(narrowed, places, intersection)
+    # One run may have asked the flagged questions that the other left out, as all runs of earlier releases did.
+    whole_splits = [pool.results for pool in pools if pool.results.is_whole_split]
+    flagged = {key for results in whole_splits for key in results.excluded_ids}
+    if not intersection and (first.answer_keys.keys() ^ second.answer_keys.keys()) - flagged:
+        raise InputError(
+            f"The runs are on different questions: {places[0]} has {len(first.answer_keys):,}, {places[1]} has "
+            f"{len(second.answer_keys):,}, and they share {len(shared):,}. Give --intersection to compare on those."
+        )
+    if differing := sorted(key for key in shared if first.answer_keys[key] != second.answer_keys[key]):
         raise InputError(
             f"The runs have different answer keys for {len(differing):,} questions, such as {differing[0]}. "
             "Run both on one build, in one edition."
         )
-    return ours, theirs
+    return [pool.only(lambda _, each: each.id in shared) for pool in pools]
 
 
-def _notes(runs: tuple[Run, Run], shared: int) -> list[str]:
-    notes = [f"Only the {shared:,} shared questions are compared."] * any(run.results.n > shared for run in runs)
-    if any(run.results.withheld for run in runs):
+def _answers(pool: Pool) -> list[Prediction]:
+    return sorted(pool.predictions, key=lambda each: each.id)
+
+
+def _described(pool: Pool, place: str | Path) -> dict[str, Any]:
+    folder = pool.runs[0].folder if len(pool.runs) == 1 else place
+    described = {"folder": str(folder)} | {name: getattr(pool.results, name) for name in _DESCRIBED}
+    described["usage"] = pool.usage.model_dump()
+    return described | {"build": pool.build, "repeats": len(pool.runs), "spread": pool.credit.spread}
+
+
+def _notes(wholes: Sequence[Pool], compared: Sequence[Pool]) -> list[str]:
+    first, second = (pool.results for pool in wholes)
+    notes, shared = [], len(compared[0].answer_keys)
+    if any(max(pool.results.n, len(pool.answer_keys)) > shared for pool in wholes):
+        notes.append(f"Only the {shared:,} shared questions are compared.")
+    if first.withheld or second.withheld:
         notes.append("Questions whose answer keys are withheld are left out.")
-    if runs[0].results.config != runs[1].results.config:
+    if first.config != second.config:
         notes.append("The runs read different configurations, so the difference is not the models' alone.")
-    for place, run in zip(["first", "second"], runs, strict=True):
-        if run.results.build:
-            notes.append(f"The {place} run's dataset was built with {shlex.join(as_flags(run.results.build))}.")
-        if any((run.results.training_overlap or {}).values()):
+    runs = [run for pool in compared for run in pool.runs]
+    if len(together := pool_runs(runs)) == 1 and len(together[0].runs) == len(runs):
+        notes.append("These are repeats of one system, so the difference is that between its runs.")
+    for place, pool in zip(["first", "second"], compared, strict=True):
+        if len(pool.editions) > 1:
+            notes.append(f"The {place} system's runs are on editions {pool.build['editions']}.")
+        if build := {name: value for name, value in pool.build.items() if name != "editions"}:
+            notes.append(f"The {place} run's dataset was built with {shlex.join(as_flags(build))}.")
+        if pool.results.closed_book:
+            notes.append(f"The {place} run is closed book: the model saw no context.")
+        if any((pool.results.training_overlap or {}).values()):
             notes.append(f"The {place} model was trained on some of these works or questions.")
-        notes += [f"In the {place} run, {note}" for note in tie_notes(run.predictions)]
+        own = "run" if len(pool.runs) == 1 else "system's runs"
+        notes += [f"In the {place} {own}, {note}" for note in pool.notes(lambda run: tie_notes(run.predictions))]
     return notes

@@ -1,9 +1,11 @@
-"""The run folder: results, predictions, and the journal from which a killed run resumes."""
+"""The run folder: its results, its predictions and the journal from which a killed run resumes, and finding runs."""
 
+import glob
 import hashlib
 import json
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -19,6 +21,8 @@ from qa_corpus.support.storage import hash_file, read_versioned_json, write_atom
 
 RESULTS_NAME = "results.json"
 PREDICTIONS_NAME = "predictions.jsonl"
+REPEAT_PREFIX = "repeat-"
+"""A sweep keeps the repeats of a cell in its folder, each under this name and a number."""
 _NEXT_RESULTS_NAME = ".results.next.json"
 _SUPERSEDED_NAME = ".superseded"
 _JOURNAL_VERSION = 2
@@ -194,3 +198,70 @@ def write_run(folder: Path, results: Results, predictions: list[Prediction]) -> 
     write_atomically(folder / PREDICTIONS_NAME, lines)
     waiting.replace(folder / RESULTS_NAME)
     (folder / _SUPERSEDED_NAME).unlink(missing_ok=True)
+
+
+class Found(NamedTuple):
+    runs: list[Run]
+    """With only the predictions that count in a score, so with none where every key is withheld."""
+    unfinished: list[str]
+    """Their folders' names."""
+
+
+def find_runs(places: Sequence[str | Path]) -> Found:
+    """The runs in the folders that a user names, at any depth."""
+    runs, unfinished = [], []
+    for folder in sorted({folder for place in places for folder in run_folders(place)}):
+        if journal_files(folder) and read_results(folder) is None:
+            is_repeat = folder.name.startswith(REPEAT_PREFIX)
+            unfinished.append(f"{folder.parent.name}/{folder.name}" if is_repeat else folder.name)
+        else:
+            run = read_run(folder)
+            runs.append(run._replace(predictions=with_keys(run.predictions)))
+    if not runs:
+        raise InputError(f"No run is finished yet: {', '.join(unfinished)}. Repeat the command with --resume.")
+    return Found(runs, sorted(unfinished))
+
+
+def unfinished_notes(names: Sequence[str]) -> list[str]:
+    return [f"Left out as unfinished: {', '.join(names)}. Repeat the command with --resume."] if names else []
+
+
+def run_folders(place: str | Path) -> list[Path]:
+    """`place` is a folder, a run's file, or a pattern for folders such as runs/*/mine-*."""
+    if not (tops := _folders_named(place)):
+        raise InputError(f"{place} is not a folder. Name a run's folder, or a folder that holds runs.")
+    if not (found := [each for top in tops for each in _folders_under(top) if is_run(each)]):
+        raise InputError(f"There is no run in {place}. `evaluate` and `sweep` write them.")
+    return found
+
+
+def holds_runs(place: str | Path) -> bool:
+    """Whether it names any run besides the one whose folder or file it is."""
+    path = Path(place).expanduser()
+    found = (each for top in _folders_named(place) for each in _folders_under(top))
+    return not path.is_file() and any(each != path.resolve() and is_run(each) for each in found)
+
+
+def is_run(folder: Path) -> bool:
+    """A damaged run counts, so that it is refused and does not go missing from a table."""
+    has_both = (folder / RESULTS_NAME).is_file() and (folder / PREDICTIONS_NAME).is_file()
+    return has_both or bool(journal_files(folder)) or read_results(folder) is not None
+
+
+def _folders_named(place: str | Path) -> list[Path]:
+    path = Path(place).expanduser()
+    if path.is_file():
+        return [path.parent] if path.name in {RESULTS_NAME, PREDICTIONS_NAME} else []
+    if path.is_dir():
+        return [path]
+    return [Path(each) for each in sorted(glob.glob(f"{path}/"))]  # noqa: PTH207
+
+
+def _folders_under(top: Path) -> Iterator[Path]:
+    """Follows links, each folder once. Hidden folders, such as a virtual environment, are passed over."""
+    seen = set()
+    for name, below, _ in os.walk(top, followlinks=True):
+        folder = Path(name).resolve()
+        below[:] = [] if folder in seen else [each for each in below if not each.startswith(".")]
+        seen.add(folder)
+        yield folder

@@ -8,13 +8,13 @@ from harness.outputs import Answer, Cause
 from harness.questions import Example, Key
 from harness.runs.results import Results
 from harness.tasks.controls import control_notes
-from harness.tasks.predictions import Prediction, with_keys
-from harness.tasks.protocol import UNANSWERED
+from harness.tasks.predictions import UNANSWERED, Prediction, with_keys
 from harness.tasks.ties import tie_notes
 from qa_corpus.building.manifest import as_flags
 from qa_corpus.support.intervals import interval_notes
 
 UNTRAINED = "The model's head is untrained, so its scores are noise. Fine-tune it first with `sparknotes-qa train`."
+PRICE_NOTE_START = "At your prices, the replies cost"
 _TOKEN_COUNTS = ("prompt_tokens", "completion_tokens", "cached_tokens", "cache_write_tokens", "reasoning_tokens")
 _OVERFLOW_NOTES = {
     "retrieve": "kept the context's best passages (--overflow retrieve)",
@@ -48,6 +48,10 @@ def overlap_note(overlap: dict[str, int] | None) -> str:
         return ""
     counts = f"{overlap['works']} of these works and {overlap['questions']} of these questions"
     return f"The model was trained on {counts}, which inflates the score."
+
+
+def build_note(results: Results) -> str:
+    return f"The dataset was built with {shlex.join(as_flags(results.build))}."
 
 
 def authorship_notes(examples: Sequence[Example]) -> list[str]:
@@ -98,7 +102,7 @@ def run_notes(results: Results, examples: Sequence[Example], predictions: list[P
         keys = f"The keys of {results.withheld} of {n} questions are withheld. Only the others are scored."
     notes = {
         keys: results.withheld,
-        f"The dataset was built with {shlex.join(as_flags(results.build))}.": is_unusual,
+        build_note(results): is_unusual,
         **dict.fromkeys(authorship_notes(examples), True),
         UNTRAINED: results.untrained_head,
         overlap: overlap,

@@ -79,6 +79,8 @@ class Results(RunIdentity, extra="allow"):
     model_kind: ModelKind
     name: str | None = None
     """What `--name` called the system. Tables, plots and submissions show it in place of `model`."""
+    repeat: int | None = None
+    """Which of a sweep's `--repeats` this is, from 1."""
     data: str
     settings: dict[str, Any]
     run_key: str
@@ -146,6 +148,11 @@ class Results(RunIdentity, extra="allow"):
     @property
     def source(self) -> ModelSource:
         return ModelSource(self.model, self.model_revision, self.weights_hash, self.model_kind)
+
+    @property
+    def is_one_of_a_series(self) -> bool:
+        """Files of answers or trained weights that share a `--name` are repeats, though their hashes differ."""
+        return bool(self.name) and self.model_kind in ("predictions", "local", "loaded")
 
     @property
     def is_scored(self) -> bool:

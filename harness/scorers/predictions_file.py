@@ -16,7 +16,7 @@ from harness.questions import Key, Question
 from harness.scorers.answers import checked_answer
 from harness.scorers.protocol import Fit, Scorer
 from harness.tasks.controls import controls_of
-from harness.tasks.protocol import UNANSWERED
+from harness.tasks.predictions import UNANSWERED
 from harness.tasks.ties import drawn_choice, leaders
 from qa_corpus.english.text import plain_words
 from qa_corpus.sources.files import refuse_repeated_keys

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.models.causal import CausalInputs
 from harness.models.completions import CompletionsClient
 from harness.models.loading import declared_positions, load_tokenizer
-from harness.models.tokenizing import PlainText
+from harness.models.tokenizing import CausalInputs, PlainText
 from harness.outputs import Answer, Capabilities, Reply
 from harness.questions import Key, Question
 from harness.scorers.endpoint import Request, ServerScorer

@@ -59,5 +59,8 @@ class ChoiceTask(Task):
 
         if not (keyed := with_keys(predictions)):
             return {}
-        chance = fmean(1 / len(each.scores) for each in keyed)
-        return of_predictions(ChoiceAccuracy, keyed) | {"chance": chance} | pair_metrics(keyed)
+        return of_predictions(ChoiceAccuracy, keyed) | ChoiceTask.floors(keyed) | pair_metrics(keyed)
+
+    @classmethod
+    def floors(cls, predictions: Sequence[Prediction]) -> dict[str, Any]:
+        return {"chance": fmean(1 / len(each.scores) for each in predictions)}

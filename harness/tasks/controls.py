@@ -9,8 +9,8 @@ from harness.questions import Key, Question
 from harness.settings import TaskSettings
 from harness.tasks.breakdown import mean_metric
 from harness.tasks.option_references import depends_on_order
-from harness.tasks.predictions import Prediction, reply_fields
-from harness.tasks.protocol import UNANSWERED, chosen_option
+from harness.tasks.predictions import UNANSWERED, Prediction, reply_fields
+from harness.tasks.protocol import chosen_option
 from harness.tasks.ties import drawn_order
 from qa_corpus.support.intervals import paired_difference
 from qa_corpus.support.storage import hash_fraction

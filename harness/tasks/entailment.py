@@ -11,8 +11,8 @@ from harness.outputs import Answer, Capabilities
 from harness.questions import Example, Key, Question
 from harness.settings import TaskSettings
 from harness.tasks.breakdown import mean_metric
-from harness.tasks.predictions import Prediction, prediction_of
-from harness.tasks.protocol import UNANSWERED, Task, chosen_option, in_validation, tuning_rows
+from harness.tasks.predictions import UNANSWERED, Prediction, prediction_of
+from harness.tasks.protocol import Task, chosen_option, in_validation, tuning_rows
 from harness.tasks.rows import Rows, entailment_examples, sample_over_works, without_context
 from harness.tasks.ties import count_ties, leaders
 from qa_corpus.records import ENTAILED, NOT_ENTAILED

@@ -54,6 +54,11 @@ class Task(ABC):
     def metrics(predictions: Sequence[Prediction]) -> dict[str, Any]:
         """From the predictions alone, so that anyone who has the labels can score them again."""
 
+    @classmethod
+    def floors(cls, predictions: Sequence[Prediction]) -> dict[str, Any]:
+        """Metrics that include what a system scores that reads nothing."""
+        return cls.metrics(predictions)
+
     @staticmethod
     def credit(prediction: Prediction) -> float:
         """From 0 to 1. Two runs are compared by it."""

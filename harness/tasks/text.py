@@ -11,8 +11,8 @@ from harness.outputs import Answer, Capabilities, unanswered_cause
 from harness.questions import Example, Key, Question
 from harness.settings import TaskSettings
 from harness.tasks.breakdown import kinds_of, mean_metric
-from harness.tasks.predictions import Prediction, prediction_of
-from harness.tasks.protocol import UNANSWERED, Task, in_validation, tuning_rows
+from harness.tasks.predictions import UNANSWERED, Prediction, prediction_of
+from harness.tasks.protocol import Task, in_validation, tuning_rows
 from harness.tasks.rows import Rows, open_examples, sample_over_works, without_context
 from qa_corpus.english.answers import Words, exact_match, is_answerable, word_f1
 from qa_corpus.support.errors import InputError

@@ -12,7 +12,7 @@ import yaml
 from harness.publishing.labels import HUB_ID, control_columns, figure, metric_name, named_settings
 from harness.publishing.leaderboard.ranking import JSON_NAME, KIND, VERSION, WEB_ADDRESS, Board, Leaderboard
 from harness.publishing.pages import glossary, render, terms_in
-from harness.runs.significance import is_tie
+from harness.runs.comparison import is_tie
 from qa_corpus.building.manifest import as_flags
 from qa_corpus.support.errors import InputError
 from qa_corpus.support.formatting import counted, escape_markdown, markdown_table

@@ -11,9 +11,9 @@ from harness.evaluation.plan import scoring_version
 from harness.publishing.labels import HUB_ID, how_scored
 from harness.publishing.leaderboard.rescoring import Dataset, Rescored, rescore
 from harness.publishing.leaderboard.submission import read_submission
+from harness.runs.comparison import Contender, is_tie
 from harness.runs.folder import RESULTS_NAME
 from harness.runs.notes import authorship_notes
-from harness.runs.significance import Contender, is_tie
 from harness.tasks.predictions import UNANSWERED
 from harness.tasks.rows import questions_hash, rows_hash
 from harness.tasks.ties import count_ties, were_drawn
@@ -195,7 +195,7 @@ def _notes(entry: Rescored) -> list[str]:
 
 def p_values(entries: Sequence[Rescored]) -> list[list[float | None]]:
     """For each pair's difference in the headline metric. None for an entry against itself, and with one work."""
-    contenders = [Contender(type(each.task), each.predictions, each.metrics[each.task.headline]) for each in entries]
+    contenders = [Contender(type(each.task), each.predictions) for each in entries]
     found: list[list[float | None]] = [[None] * len(entries) for _ in entries]
     for one, other in combinations(range(len(entries)), 2):
         found[one][other] = found[other][one] = contenders[one].p_value(contenders[other])

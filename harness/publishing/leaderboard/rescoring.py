@@ -16,8 +16,8 @@ from harness.runs.results import first_fault
 from harness.settings import Settings, TaskSettings
 from harness.tasks import make_task
 from harness.tasks.controls import control_results, controls_of
-from harness.tasks.predictions import Prediction, with_keys
-from harness.tasks.protocol import UNANSWERED, Task
+from harness.tasks.predictions import UNANSWERED, Prediction, with_keys
+from harness.tasks.protocol import Task
 from harness.tasks.rows import Rows, build_of, open_rows, questions_hash, rows_hash, split_names
 from harness.tasks.selection import flagged_ids
 from harness.tasks.text import OWN_RULE_SINCE

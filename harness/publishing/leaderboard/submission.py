@@ -8,8 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationErr
 
 from harness.publishing.labels import HUB_ID, WORD
 from harness.runs.results import ModelKind, ModelSource, first_fault, kind_in_earlier_release
-from harness.tasks.predictions import Prediction
-from harness.tasks.protocol import UNANSWERED
+from harness.tasks.predictions import UNANSWERED, Prediction
 from qa_corpus.english.answers import Words
 from qa_corpus.sources.files import parse_json, read_text
 from qa_corpus.support.errors import InputError

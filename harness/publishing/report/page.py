@@ -11,8 +11,7 @@ from harness.publishing.labels import how_scored, model_name, named_settings, pu
 from harness.publishing.pages import GENERATOR, render, score_meaning
 from harness.publishing.report.questions import Texts, question_list, text_finder
 from harness.runs.comparison import compare_runs
-from harness.runs.finding import run_folders
-from harness.runs.folder import RESULTS_NAME, Run, read_scored_run
+from harness.runs.folder import RESULTS_NAME, Run, read_scored_run, run_folders
 from harness.tasks import TASKS
 from harness.tasks.breakdown import groups
 from harness.tasks.predictions import Prediction

@@ -3,14 +3,13 @@
 import math
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from harness.publishing.tables.cells import Groups
+from harness.publishing.tables.cells import Group
 from harness.runs.folder import Run
 from harness.tasks.columns import column_values
 from harness.tasks.predictions import Prediction
@@ -32,25 +31,31 @@ _STORED: dict[str, Callable[[Prediction], Any]] = {
 _Source = tuple[str, str, str]
 
 
-def groups_by(column: str, runs: Sequence[Run], data: str | Path | None = None) -> Groups:
+def groups_by(column: str, runs: Sequence[Run], data: str | Path | None = None) -> dict[str, Group]:
     """In the order of their values. A question whose value is a list is in the group of each item."""
     values = _values(column, runs, data)
     # Each question counts once, so that the bins do not depend on how many systems answered it.
     asked = {(_source(run), each.id): values[run.folder][each.id] for run in runs for each in run.predictions}
     items = [item for own in asked.values() for item in own]
     name_of = _namer(items)
-    names = [*dict.fromkeys(map(name_of, sorted(items, key=_order))), *[_NO_VALUE] * (not all(asked.values()))]
+    names = list(dict.fromkeys(map(name_of, sorted(items, key=_order))))
+    if not all(asked.values()):
+        names.append(_NO_VALUE)
     if len(names) > _MOST_GROUPS or any(len(name) > _LONGEST_NAME for name in names):
         raise InputError(
             f"--by takes up to {_MOST_GROUPS} values of up to {_LONGEST_NAME} characters, and {column!r} has more or "
             "longer ones. Choose another column."
         )
-    members: dict[tuple[str, Path], list[Prediction]] = {}
-    for run in runs:
-        for each in run.predictions:
-            for name in set(map(name_of, values[run.folder][each.id])) or {_NO_VALUE}:
-                members.setdefault((name, run.folder), []).append(each)
-    return {name: partial(lambda name, run: members.get((name, run.folder), []), name) for name in names}
+    groups_of = {
+        (folder, question): set(map(name_of, own)) or {_NO_VALUE}
+        for folder, by_question in values.items()
+        for question, own in by_question.items()
+    }
+
+    def group(name: str) -> Group:
+        return lambda run, each: name in groups_of[run.folder, each.id]
+
+    return {name: group(name) for name in names}
 
 
 def _source(run: Run) -> _Source:

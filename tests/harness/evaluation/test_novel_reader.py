@@ -15,7 +15,7 @@ from harness.evaluation.novel.recipe import Recipe, shipped_recipe
 from harness.evaluation.sweep import run_sweep
 from harness.publishing.pages import score_meaning
 from harness.publishing.report.questions import readings, text_finder
-from harness.publishing.tables.writing import table_text
+from harness.publishing.tables.formats import table_text
 from harness.questions import Question
 from harness.runs.folder import read_run
 from harness.scorers.protocol import Scorer

@@ -12,16 +12,18 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from harness import run_evaluation
+from harness.outputs import Answer
 from harness.publishing.tables.cells import Cell, Heading, Row, Table
-from harness.publishing.tables.curves import make_curves
 from harness.publishing.tables.formats import as_csv, as_latex, as_markdown
 from harness.publishing.tables.groups import bin_edges
 from harness.publishing.tables.layout import lay_out
+from harness.publishing.tables.plots import make_plot
 from harness.runs.comparison import compare_runs
-from harness.runs.finding import find_runs
-from harness.runs.folder import read_run, write_run
-from harness.tasks import TASKS
-from tests.support import write
+from harness.runs.folder import find_runs, read_run, write_run
+from harness.tasks.choice import ChoiceTask
+from tests.loopback import says
+from tests.quizzes import write_quiz
+from tests.support import relabel, write
 
 WORKS, EACH = 12, 10
 NAMES = ["=cmd|' /c calc'!A0", "a_b & 5% #1 $x$ {y} ~^\\ é", "_under", "[*star", "<b>x</b> www.a.com :smile:"]
@@ -45,17 +47,18 @@ def template(tmp_path_factory):
 
 @pytest.fixture
 def make(template):
-    def make(name, wrong, *, model=None, first=None, settings=None, **fields):
+    def make(name, wrong, /, *, model=None, first=None, settings=None, spent=None, **fields):
         """Of each work's questions, the first `wrong` are answered wrongly. Evidence lies later as they go on."""
         predictions = [
             each.model_copy(
                 update={"prediction": (each.label + (at % EACH < wrong)) % 4, "evidence_place": at % EACH / (EACH - 1)}
+                | (spent or {})
             )
             for at, each in enumerate(template.predictions[:first])
         ]
         fields |= {"model": model or name, "weights_hash": model or name, "n": len(predictions)}
         fields |= {"settings": template.results.settings | (settings or {}), "limit": first}
-        fields = {"metrics": TASKS["choice"].metrics(predictions), "config": "one"} | fields
+        fields = {"metrics": ChoiceTask.metrics(predictions), "config": "one"} | fields
         Path("runs", name).mkdir(parents=True)
         write_run(Path("runs", name), template.results.model_copy(update=fields), predictions)
 
@@ -74,7 +77,7 @@ def test_the_best_and_its_ties_are_those_of_compare(cli, make):
     make("near", 2)
     run = read_run("runs/near")
     run.predictions[5].prediction = (run.predictions[5].label + 1) % 4
-    run.results.metrics = TASKS["choice"].metrics(run.predictions)
+    run.results.metrics = ChoiceTask.metrics(run.predictions)
     write_run(*run)
     make("part", 0, first=30)
     rows = {row["system"]: row for row in rows_of(cli, "runs")}
@@ -101,7 +104,7 @@ def test_no_run_hides_another_and_the_order_changes_nothing(cli, make):
         {"settings": {"prompt": "two"}},
         {"scorer": "other"},
         {"rows_hash": "f" * 64},
-        {},
+        {"name": "m"},
     ]
     for wrong, variant in enumerate(variants):
         make(f"run{wrong}", wrong, model="m", **variant)
@@ -223,10 +226,12 @@ def test_latex_spells_each_special_character():
 
 def test_a_figure_has_the_runs_figures_and_repeats_exactly(cli, make):
     for length, wrong in {16000: 2, 32000: 4}.items():
-        make(f"run{length}", wrong, model="_m $x^$", settings={"max_length": length})
-    by_length, by_place = make_curves(lay_out(find_runs(["runs"]).runs)).panels
+        make(
+            f"run{length}", wrong, model="_m $x^$", settings={"max_length": length}, spent={"input_tokens": length - 9}
+        )
+    by_length, by_place = make_plot(lay_out(find_runs(["runs"]).runs)).panels
     interval = json.loads(Path("runs/run16000/results.json").read_text())["metrics"]["accuracy_interval"]
-    assert by_length.curves["_m $x^$"][0] == (16000, 0.8, interval, 120)
+    assert by_length.curves["_m $x^$"][0] == (15991, 0.8, pytest.approx(interval), 120, "")
     assert [(point.value, point.n) for point in by_place.curves["_m $x^$"]] == [(0, 24)] * 2 + [(1, 24)] * 3
     for form, start in {"svg": b"<?xml", "pdf": b"%PDF", "png": b"\x89PNG"}.items():
         assert cli("plot", "runs", "--out", f"a.{form}").status == 0
@@ -234,13 +239,78 @@ def test_a_figure_has_the_runs_figures_and_repeats_exactly(cli, make):
         assert cli("plot", "runs/run32000", "runs/run16000", "--out", f"a.{form}").status == 0
         assert first.startswith(start)
         assert Path(f"a.{form}").read_bytes() == first
-    assert all(f">{text}<" in Path("a.svg").read_text() for text in ["_m $x^$", "chance", "16,000", "80–100%"])
+    assert all(f">{text}<" in Path("a.svg").read_text() for text in ["_m $x^$", "chance", "20,000", "80–100%"])
 
 
 def test_a_figure_that_cannot_be_drawn_says_why(cli, make):
-    make("one", 2)
-    assert "--max-length" in cli("plot", "runs", "--against", "length").err
+    make("one", 2, spent={"words_given": None})
+    for against, remedy in {"length": "--max-length", "tokens": "input_tokens", "cost": "--input-price"}.items():
+        outcome = cli("plot", "runs", "--against", against)
+        assert (outcome.status, remedy in outcome.err) == (1, True)
     assert ".pdf, .svg or .png" in cli("plot", "runs", "--out", "a.jpg").err
     write("mine.png", "a drawing")
     assert "left as it is" in cli("plot", "runs", "--out", "mine.png").err
     assert Path("mine.png").read_text() == "a drawing"
+
+
+def test_length_is_what_was_read_and_not_what_was_allowed(make):
+    make("short", 6, model="m", config="passages", spent={"words_given": 285})
+    make("long", 1, model="m", config="book", spent={"words_given": 120_000})
+    curves = make_plot(lay_out(find_runs(["runs"]).runs, joins_configs=True), "length").panels[0].curves
+    assert {name: (point.x, "estimated" in point.caveat) for name, [point] in curves.items()} == {
+        "m (book)": (160_000, True),
+        "m (passages)": (380, True),
+    }
+
+
+def test_every_way_of_reading_stands_in_one_table_and_one_figure_with_what_it_spent(cli, server):
+    def agent(question):
+        return Answer(choice=0, evidence=[(0, 40)], input_tokens=900, output_tokens=40, cost=0.00002)
+
+    cli("build", *write_quiz())
+    server.pages["/v1/chat/completions"] = [says("A")]
+    served = {"endpoint": f"{server.url}/v1", "input_price": 2, "output_price": 10, "allow_truncation": True}
+    run_evaluation("m", config="gutenberg", **served)
+    run_evaluation("m", config="gutenberg", max_length=600, **served)
+    relabel(run_evaluation("m", config="gutenberg_passages", **served), name="Passages")
+    relabel(run_evaluation(agent, config="gutenberg"), name="Agent")
+    run_evaluation("baseline:longest", config="gutenberg")
+    column = "gutenberg and gutenberg_passages, edition 0"
+    rows = [
+        {key.removeprefix(f"{column} "): cell for key, cell in row.items()} for row in rows_of(cli, "runs", "--cost")
+    ]
+    spent = [[row[name] for name in ["input tokens", "output tokens", "cost"]] for row in rows[:5]]
+    assert [row["system"].partition(" ")[0] for row in rows] == [
+        "Agent",
+        "baseline:longest",
+        "m",
+        "m",
+        "Passages",
+        "chance",
+        "n",
+    ]
+    assert spent == [["900.0", "40.0", "2e-05"], ["", "", ""], *[["100.0", "2.0", "0.00022"]] * 3]
+    assert ["Self-reported" in row["input tokens notes"] for row in rows[:5]] == [True] + [False] * 4
+    assert all(row["mark"] for row in rows[:5])
+    assert (rows[0]["evidence recall"], rows[1]["evidence recall"]) == ("0.0", "1.0")
+    assert re.search(r"\| 900 \((\w)\) \| 40 \(\1\) \| 0.00002 \(\1\) \|", cli("table", "runs", "--cost").out)
+    assert "↳ evidence recall" in cli("table", "runs").out
+    for against, amounts in {"tokens": [940, 102, 102, 102], "cost": [0.00002, *[0.00022] * 3]}.items():
+        [panel] = make_plot(lay_out(find_runs(["runs"]).runs, joins_configs=True), against).panels
+        points = [point for own in panel.curves.values() for point in own]
+        assert ([point.x for point in points], len(panel.curves)) == (pytest.approx(amounts), 3)
+        outcome = cli("plot", "runs", "--against", against, "--out", "a.svg")
+        assert re.search(f"baseline:longest.* is not drawn against {against}", outcome.err)
+        assert ">self-reported<" in Path("a.svg").read_text()
+    found = json.loads(cli("compare", *Path("runs").glob("*longest*"), *Path("runs").glob("*agent*"), "--json").out)
+    assert found["evidence_recall"]["difference"] == 1
+
+
+def test_chance_closed_book_and_the_edition_stand_beside_each_kinds_scores(cli):
+    cli("build", *write_quiz(), "--config", "gutenberg", "--edition", 2)
+    run_evaluation("baseline:longest")
+    assert "--control closed-book" in cli("table", "runs", "--by", "kind").out
+    run_evaluation("baseline:longest", controls="closed-book")
+    rows = {(row["kind"], row["system"], row["control"]): row for row in rows_of(cli, "runs", "--by", "kind")}
+    shown = [("plot", "baseline:longest", ""), ("plot", "baseline:longest", "closed book"), ("plot", "chance", "")]
+    assert [rows[each]["gutenberg, edition 2 accuracy"] for each in shown] == ["0.25"] * 3

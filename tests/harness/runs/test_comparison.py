@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from harness import run_evaluation
 from harness.baselines.rules import RuleScorer
 from qa_corpus.support.intervals import paired_difference
-from tests.support import QUESTIONS, predictions, section, write, write_sections
+from tests.support import QUESTIONS, section, write, write_sections
 
 
 def test_two_contexts_for_the_same_questions_compare(cli, sample_build):
@@ -69,12 +69,12 @@ def test_agreeing_on_a_few_questions_is_no_proof_of_equality():
 def test_controls_are_added_without_scoring_the_questions_again(cli, sample_build, monkeypatch):
     options = {"data": sample_build, "config": "chunked", "split": "all"}
     plain = run_evaluation("baseline:overlap", out="run", controls="reordered", **options)
-    shown, score = [], RuleScorer.score
-    monkeypatch.setattr(RuleScorer, "score", lambda self, asked: shown.extend(asked) or score(self, asked))
+    shown, score = [], RuleScorer.answer
+    monkeypatch.setattr(RuleScorer, "answer", lambda self, asked: shown.extend(asked) or score(self, asked))
     results = run_evaluation("baseline:overlap", out="run", controls=["closed-book", "options-only"], **options)
     assert sum(not question.context for question in shown) == 444
     assert sum(not question.text for question in shown) == 222
-    assert not {question.id for question in shown} & {row["id"] for row in predictions(results)}
+    assert {question.variant for question in shown} == {"closed_book", "options_only"}
     assert (results["metrics"], results["controls"]["reordered"]) == (plain["metrics"], plain["controls"]["reordered"])
     closed = run_evaluation("baseline:overlap", closed_book=True, **options)["metrics"]["accuracy"]
     control = results["controls"]["closed_book"]
