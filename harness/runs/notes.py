@@ -15,6 +15,9 @@ from qa_corpus.support.intervals import interval_notes
 
 UNTRAINED = "The model's head is untrained, so its scores are noise. Fine-tune it first with `sparknotes-qa train`."
 PRICE_NOTE_START = "At your prices, the replies cost"
+_COPIED_EVIDENCE = (
+    "Every citation is exactly the dataset's own evidence. If it was copied from the dataset, leave it out."
+)
 _TOKEN_COUNTS = ("prompt_tokens", "completion_tokens", "cached_tokens", "cache_write_tokens", "reasoning_tokens")
 _OVERFLOW_NOTES = {
     "retrieve": "kept the context's best passages (--overflow retrieve)",
@@ -80,6 +83,13 @@ def _selection_notes(results: Results) -> dict[str, object]:
     }
 
 
+def _cites_the_key(examples: Sequence[Example], predictions: Sequence[Prediction]) -> bool:
+    """As when a column of predictions is added to the dataset's own rows."""
+    cited = {each.id: each.evidence for each in predictions if each.evidence}
+    keys = {each.question.id: list(map(list, each.book_evidence)) for each in examples}
+    return bool(cited) and all(spans == keys.get(question) for question, spans in cited.items())
+
+
 def run_notes(results: Results, examples: Sequence[Example], predictions: list[Prediction]) -> list[str]:
     flagged = sum(each.flagged for each in examples)
     _, refused, cut_off, no_option = unanswered_counts(with_keys(predictions)).values()
@@ -92,6 +102,7 @@ def run_notes(results: Results, examples: Sequence[Example], predictions: list[P
     overlap = overlap_note(results.training_overlap)
     unanswered = "replies named no option" if results.replies else "questions got no answer"
     failure = next((each.error.splitlines()[-1][:200] for each in predictions if each.error), "")
+    retry = "" if results.model_kind == "predictions" else " --resume asks them again."
     served = results.replies.get("models", [])
     shortened = f"inputs were past {results.max_length} tokens, and {_OVERFLOW_NOTES.get(results.overflow)}"
     if results.max_length is None:
@@ -116,8 +127,10 @@ def run_notes(results: Results, examples: Sequence[Example], predictions: list[P
         f"{refused} of {n} questions were refused, and count as wrong.": refused,
         f"{cut_off} of {n} replies were cut off, and count as wrong. Raise --max-new-tokens.": cut_off,
         f"{no_option} of {n} {unanswered}, and count as wrong.": no_option,
-        f"{results.failed} of {n} questions failed, and count as wrong. --resume asks them again. The first error: "
-        f"{failure}": results.failed,
+        f"{results.failed} of {n} questions failed, and count as wrong.{retry} The first error: {failure}": (
+            results.failed
+        ),
+        _COPIED_EVIDENCE: _cites_the_key(examples, predictions),
         f"{lost} of the controls' {len(controls)} replies have no answer, and count as wrong.": lost,
         f"{flagged} of {n} questions are flagged in the errata as doubtful, and are scored as they stand.": flagged,
         f"The server answered as several models: {', '.join(served)}.": len(served) > 1,

@@ -1,5 +1,6 @@
 """Answers that were made elsewhere, read from a file by question id."""
 
+import ast
 import json
 import math
 import re
@@ -27,11 +28,21 @@ from qa_corpus.sources.workbooks import WORKBOOKS
 from qa_corpus.support.errors import InputError
 
 _LAYOUT = Layout(
-    {"id": ["questionid", "qid"], "prediction": ["pred", "choice"], "answer": [], "scores": [], "controls": []},
+    {
+        "id": ["questionid", "qid"],
+        "prediction": ["pred", "choice"],
+        "inputtokens": ["prompttokens"],
+        "outputtokens": ["completiontokens"],
+        **{name: [] for name in ["answer", "scores", "controls", "evidence", "cost", "trace", "error"]},
+    },
     required="id",
     example="id, prediction",
 )
 _NUMBER = re.compile(r"[-+]?(?:\d{1,20}(?:\.\d*|,0{1,2})?|\.\d+)(?:e[-+]?\d{1,3})?", re.IGNORECASE)
+_GROUPED_DIGITS = re.compile(r"[1-9]\d{0,2}(?:[,.\s'’]\d{3})+")
+# How pandas, R and Python write a missing value.
+_MISSING = {"", "nan", "na", "n/a", "<na>", "null", "none"}
+_DETAILS = ["evidence", "input_tokens", "output_tokens", "cost", "self_reported", "trace"]
 _MOST_NAMED = 10
 
 _Reading = Callable[[float, tuple[str, ...]], int | None]
@@ -47,6 +58,7 @@ class PredictionsScorer(Scorer):
         ids = [str(row.cells["id"]).strip() for row in rows]
         _check_ids(path, ids, [question.id for question in asked], in_split)
         self._rows = dict(zip(map(Key, ids), rows, strict=True))
+        self._details = {question.key: _details(self._rows[question.key], question) for question in asked}
         self._original: dict[Key, Question] = {}
         for question in asked:
             for name in controls_of(question, controls):
@@ -112,8 +124,10 @@ class PredictionsScorer(Scorer):
 
     def _scored(self, shown: Question) -> Answer:
         question = self._original.get(shown.key, shown)
+        details = self._details.get(shown.key, Answer())
         with self._naming_row(shown):
-            scored = self._answer(shown, question)
+            scored = no_answer(question.options, details.error) if details.error else self._answer(shown, question)
+        scored = replace(scored, **{name: getattr(details, name) for name in _DETAILS})
         if question.options == shown.options:
             return scored
         return replace(scored, scores=[scored.scores[question.options.index(option)] for option in shown.options])
@@ -131,6 +145,8 @@ class PredictionsScorer(Scorer):
     def _answer(self, shown: Question, question: Question) -> Answer:
         cells = self._rows[shown.key].cells
         answer, scores = cells.get("prediction"), _listed(cells.get("scores"))
+        if answer in (None, "") and not scores and (reply := _reply(self._rows[shown.key], question)):
+            return checked_answer(Answer(text=reply), question)
         if not question.options:
             return checked_answer(str(answer) if isinstance(answer, int | float) else answer or "", question)
         index = self._choice(shown)
@@ -255,6 +271,67 @@ def _from_json(cell: Any) -> Any:
     return cell
 
 
+def _reply(row: Row, question: Question) -> str | None:
+    """A column named `text` stands in for the prediction, unless it only repeats what was asked."""
+    text = row.extra.get("text")
+    return text if isinstance(text, str) and text.strip() not in (question.text, question.context.strip()) else None
+
+
+def _details(row: Row, question: Question) -> Answer:
+    """What the row cites, spent and did, and its error. A question that failed cites nothing."""
+    cells = {name: cell for name, cell in row.cells.items() if str(cell).strip().casefold() not in _MISSING}
+    error = str(cells.get("error", "")).strip()
+    has_failed = bool(error) and error.casefold() != "false" and _number(error) != 0
+    try:
+        given = Answer(
+            evidence=None if has_failed else _spans(cells.get("evidence")),
+            input_tokens=_tokens(cells.get("inputtokens")),
+            output_tokens=_tokens(cells.get("outputtokens")),
+            cost=_cost(cells.get("cost")),
+            trace=_structure(cells.get("trace")),
+        )
+        return replace(checked_answer(given, question), error=error if has_failed else None)
+    except ValueError as fault:
+        raise InputError(f"{row.place}: question {question.id} has {fault}.") from None
+
+
+def _tokens(cell: Any) -> Any:
+    if not isinstance(cell, str):
+        return cell
+    if _GROUPED_DIGITS.fullmatch(text := cell.strip()):
+        if re.fullmatch(r"\d+\.000", text):
+            raise ValueError(f"{text} tokens, where the point may mark thousands or decimals. Write only the digits")
+        return int(re.sub(r"\D", "", text))
+    return cell if (number := _number(text)) is None else number
+
+
+def _cost(cell: Any) -> Any:
+    """It may have a currency's sign, and a decimal comma."""
+    if not isinstance(cell, str):
+        return cell
+    text = re.sub(r"[$€£¥]", "", cell).strip()
+    if "," in text and _GROUPED_DIGITS.fullmatch(text):
+        raise ValueError(f"the cost {text}, whose comma may mark thousands or decimals. Use only a decimal point")
+    return cell if (number := _number(text.replace(",", "."))) is None else number
+
+
+def _spans(cell: Any) -> Any:
+    """Pairs, or objects with a start and an end. NumPy prints pairs without commas, or each as array([start, end])."""
+    if isinstance(cell, str):
+        cell = _structure(re.sub(r"(?<=[\d\])])\s+(?=[\d\[(])", ",", re.sub(r"array|np\.int\d+", "", cell)))
+    if not isinstance(cell, list):
+        return cell
+    return [[each.get("start"), each.get("end")] if isinstance(each, dict) and "end" in each else each for each in cell]
+
+
+def _structure(cell: Any) -> Any:
+    """A list or an object as JSON, or as Python prints it, which the csv module and pandas do."""
+    if isinstance(cell := _from_json(cell), str) and cell.lstrip().startswith(("[", "{", "((")):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return ast.literal_eval(cell.strip())
+    return cell
+
+
 def _read(path: Path) -> list[Row]:
     file = SourceFile(path, path)
     if file.suffix in DELIMITED + WORKBOOKS:
@@ -262,17 +339,22 @@ def _read(path: Path) -> list[Row]:
     elif len(file.records) == 1 and file.first_record and "id" not in map(_LAYOUT.standard_name, file.first_record):
         if file.suffix != ".parquet":
             refuse_repeated_keys(file.text, path)
-        rows = [Row({"id": key, "prediction": each}, file.at(f"id {key}")) for key, each in file.first_record.items()]
+        fields = {key: each if isinstance(each, dict) else {"pred": each} for key, each in file.first_record.items()}
+        rows = [object_row(own | {"id": key}, file.at(f"id {key}"), _LAYOUT) for key, own in fields.items()]
     else:
         rows = [object_row(value, place, _LAYOUT) for value, place in file.records]
     rows = _with_answers_as_predictions(rows)
-    faulty = [row.place for row in rows if "id" not in row.cells or not row.cells.keys() & {"prediction", "scores"}]
+    faulty = [row.place for row in rows if "id" not in row.cells or not _has_outcome(row)]
     if faulty or not rows:
         raise InputError(
             f"{faulty[0] if faulty else path}: each row needs an id, and a prediction or scores. "
             'Use a CSV with the columns id and prediction, or JSONL such as {"id": "...", "prediction": 2}.'
         )
     return rows
+
+
+def _has_outcome(row: Row) -> bool:
+    return bool(row.cells.keys() & {"prediction", "scores"} or row.cells.get("error")) or "text" in row.extra
 
 
 def _with_answers_as_predictions(rows: list[Row]) -> list[Row]:
@@ -310,7 +392,7 @@ def _check_ids(path: Path, given: list[str], asked: list[str], in_split: Collect
 
 
 def _control_row(row: Row, name: str) -> Row:
-    controls = _from_json(row.cells.get("controls"))
+    controls = _structure(row.cells.get("controls"))
     if not isinstance(controls, dict) or name not in controls:
         raise InputError(
             f'{row.place} has no answer for the control {name}. Add "controls": {{"{name}": INDEX}} to each row, '
