@@ -42,18 +42,27 @@ def leaderboard(
             "address.",
         ),
     ] = None,
+    project_url: Annotated[
+        str | None,
+        Option(
+            metavar="URL",
+            help="The https:// address of the git repository of sparknotes-qa, which the page links to and tells "
+            "people to install from.",
+        ),
+    ] = None,
 ) -> None:
     """Rank submissions in a leaderboard.
 
     It checks each submission, computes its score again from its predictions, and marks the systems that are
-    statistically tied.
+    statistically tied. Systems that read the whole book, passages or as agents are ranked together, with their
+    tokens. Those that had no text, had no options or were told where the answer is get boards of their own.
     """
     from harness.publishing.leaderboard.page import PAGE_NAME, require_replaceable, write_leaderboard
     from harness.publishing.leaderboard.ranking import make_leaderboard
 
     out = out.expanduser()
     require_replaceable(out)
-    made = make_leaderboard(submissions or [SUBMISSIONS], data or [DEFAULT_FOLDER], submit_to)
+    made = make_leaderboard(submissions or [SUBMISSIONS], data or [DEFAULT_FOLDER], submit_to, project_url)
     for each in made["rejected"]:
         logger.warning("Rejected %s. %s", each["file"], each["reason"])
     if made["rejected"] and (strict or not made["boards"]):
@@ -62,6 +71,8 @@ def leaderboard(
             "Check that --data is the build that the runs used, or submit them again."
         )
     write_leaderboard(made, out)
+    if project_url is None:
+        logger.info("The page does not say where to get sparknotes-qa. Before you publish it, add --project-url.")
     if submit_to is None:
         logger.info("The page does not say where to send a submission. Before you publish it, add --submit-to.")
     print(json.dumps(made, indent=2) if as_json else f"{_describe(made)}\n\nWrote {out / PAGE_NAME}")

@@ -9,7 +9,7 @@ from typer import Argument, Option
 def report(
     runs: Annotated[
         list[Path],
-        Argument(metavar="RUN", help="Run folders, or a sweep's folder. Each run is compared with the first."),
+        Argument(metavar="RUN", help="Run folders, or a sweep's folder. Each run is compared with the best."),
     ],
     out: Annotated[Path, Option(metavar="FILE", help="The file to write. Its name must end in .html.")] = Path(
         "report.html"
@@ -21,13 +21,15 @@ def report(
         bool,
         Option(
             "--scores-only",
-            help="Leave out the questions and all of the dataset's text, so that you may publish the page.",
+            help="Leave out the questions, replies, traces and all of the dataset's text but the works' titles, so "
+            "that you may publish the page.",
         ),
     ] = False,
 ) -> None:
     """Write a web page for browsing runs and their errors.
 
-    It is one HTML file with the runs' scores, plots and a searchable list of questions. It needs no network.
+    It is one HTML file, which needs no network. It names the best run, plots the scores, and lists the questions with
+    each run's answer, evidence and trace.
     """
     from harness.publishing.report.page import write_report
 

@@ -19,7 +19,8 @@ def submit(
     name: Annotated[
         str | None,
         Option(
-            metavar="TEXT", help="The system's name on the leaderboard. Default: its hub id, or the name of its folder."
+            metavar="TEXT",
+            help="The system's name on the leaderboard. Default: the run's --name, or else its model's name.",
         ),
     ] = None,
     dataset_id: Annotated[

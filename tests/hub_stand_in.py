@@ -16,6 +16,7 @@ import os
 import re
 import threading
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
@@ -239,15 +240,21 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-@pytest.fixture
-def hub(tmp_path, monkeypatch):
-    """This process and its children reach the stand-in alone, with a made-up token and a temporary HF_HOME."""
+@contextmanager
+def serving(home, monkeypatch):
+    """This process and its children reach the stand-in alone, with a made-up token and `home` as HF_HOME."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as running:
         running.hub = Hub(f"http://127.0.0.1:{running.server_port}")
-        _point_at(running.hub, tmp_path / "hf-home", monkeypatch)
+        _point_at(running.hub, home, monkeypatch)
         threading.Thread(target=running.serve_forever, args=[0.01], daemon=True).start()
         yield running.hub
         running.shutdown()
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    with serving(tmp_path / "hf-home", monkeypatch) as running:
+        yield running
 
 
 def _point_at(hub, home, monkeypatch):

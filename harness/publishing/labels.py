@@ -4,16 +4,24 @@ These leave the machine, so a label never holds a path or a server's address.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import PureWindowsPath
 from typing import Any
 
 from harness.runs.results import ModelSource, Results
 from harness.settings import Settings
-from qa_corpus.support.formatting import format_difference, format_interval
+from harness.tasks.evidence import EVIDENCE_METRICS
+from harness.tasks.predictions import Usage
+from qa_corpus.support.formatting import format_difference, format_interval, format_price
 
 HUB_ID = r"^\w[\w.-]{0,95}/[\w.-]{1,96}$"
 WORD = r"^[a-z0-9_-]{1,40}$"
+
+CONDITIONS = {
+    "told where the answer is": "Each context was chosen by where the answer is, so these scores are a ceiling.",
+    "closed book": "Closed book: these systems saw no context.",
+    "options hidden": "These systems did not see the options. A judge matched each reply to an option or to none.",
+}
 
 _METRIC_NAMES = {"p_at_1": "P@1", "p_at_5": "P@5", "mrr": "MRR"}
 _FLOORS = ("chance", "always_entailed_f1", "no_answer_f1")
@@ -29,6 +37,10 @@ Figure = tuple[str, str]
 """A value and its interval, which may be empty."""
 
 NO_FIGURE: Figure = ("–", "")
+
+
+def system_name(results: Results) -> str:
+    return results.name or model_name(results.source)
 
 
 def model_name(source: ModelSource) -> str:
@@ -56,6 +68,13 @@ def withheld_settings(results: Results) -> list[str]:
     return [name for name, value in settings_of(results).affecting_scores().items() if not _is_plain(value)]
 
 
+def public_notes(results: Results) -> list[str]:
+    """Without a system's error, which may quote a question, and without a server's paths to its models."""
+    paths = [name for name in results.replies.get("models", []) if re.search(r"[/\\]", name)]
+    notes = (note.partition(" The first error:")[0] for note in results.notes)
+    return [note for note in notes if not any(path in note for path in paths)]
+
+
 def settings_of(results: Results) -> Settings:
     return Settings.from_stored(results.settings)
 
@@ -64,8 +83,28 @@ def how_scored(scorer: str, source: ModelSource, settings: dict[str, Any]) -> li
     """What tells two runs of one model apart."""
     defaults = Settings.from_flags(dtype="float32").affecting_scores()
     changed = {name: value for name, value in settings.items() if value != defaults.get(name)}
-    origin = [f"commit {source.revision[:7]}"] if source.revision else ["local"] * source.is_local
+    origin = [f"commit {source.revision[:7]}"] if source.revision else ["local"] if source.is_local else []
     return [scorer, *origin, *named_settings(changed)]
+
+
+def is_told_where(config: str, build: Mapping[str, Any], settings: Mapping[str, Any]) -> bool:
+    """Whether a run's contexts were chosen by where the answer is known to be."""
+    from qa_corpus.configurations import configurations_with  # Each configuration loads its own libraries.
+
+    is_narrowed = bool(build.get("within_chapters")) or settings.get("overflow") == "around-section"
+    return not settings.get("closed_book") and (is_narrowed or config in configurations_with(is_oracle=True))
+
+
+def conditions(settings: Mapping[str, Any], was_told: bool) -> list[str]:
+    """What makes a run's task easier or harder than that of an ordinary run on its dataset."""
+    found = [was_told, settings.get("closed_book"), settings.get("hide_options")]
+    return [name for name, holds in zip(CONDITIONS, found, strict=True) if holds]
+
+
+def shared_settings(all_settings: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    return {
+        name: value for name, value in all_settings[0].items() if all(each.get(name) == value for each in all_settings)
+    }
 
 
 def named_settings(settings: dict[str, Any]) -> list[str]:
@@ -95,16 +134,33 @@ def floor_of(metrics: dict[str, Any]) -> tuple[str, float] | None:
 
 def other_metrics(metrics: dict[str, Any], headline: str) -> str:
     shown = {name: value for name, value in metrics.items() if isinstance(value, float)}
-    return ", ".join(f"{metric_name(name)} {shown[name]:.3f}" for name in shown if name not in {headline, *_FLOORS})
+    elsewhere = {headline, *_FLOORS, *EVIDENCE_METRICS}
+    return ", ".join(f"{metric_name(name)} {shown[name]:.3f}" for name in shown if name not in elsewhere)
 
 
-def control_columns(controls: Sequence[dict[str, Any]]) -> dict[str, list[Figure]]:
-    """From each system's controls, a column for each figure that any of them has."""
-    columns = {
-        heading: [_control_figure(each.get(control, {}), name) for each in controls]
-        for heading, control, name in _CONTROL_COLUMNS
-    }
+def figure_columns(systems: Sequence[dict[str, Any]]) -> dict[str, list[Figure]]:
+    """What stands beside the score: a column for each figure of evidence, usage or a control that any system has."""
+    rows = [_figures(system) for system in systems]
+    columns = {heading: [row[heading] for row in rows] for heading in rows[0]}
     return {heading: column for heading, column in columns.items() if set(column) != {NO_FIGURE}}
+
+
+def _figures(system: dict[str, Any]) -> dict[str, Figure]:
+    metrics, usage = system["metrics"], Usage.model_validate(system["usage"])
+    mark = "self-reported" if usage.self_reported else ""
+    found = dict.fromkeys(["tokens read", "tokens written", "cost", "evidence recall"], NO_FIGURE)
+    if usage.tokens_read is not None:
+        found["tokens read"] = f"{usage.tokens_read:,.0f}", "estimated" if usage.is_estimated else mark
+    if usage.output_tokens:
+        found["tokens written"] = f"{usage.output_tokens:,.0f}", mark
+    if usage.cost is not None:
+        found["cost"] = format_price(usage.cost), mark
+    if "evidence_recall" in metrics:
+        words = f"{metrics['words_cited']:,.0f} words {system['evidence_from']}"
+        found["evidence recall"] = f"{metrics['evidence_recall']:.3f}", words
+    for heading, control, name in _CONTROL_COLUMNS:
+        found[heading] = _control_figure(system["controls"].get(control, {}), name)
+    return found
 
 
 def _control_figure(control: dict[str, Any], name: str) -> Figure:

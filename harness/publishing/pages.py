@@ -2,15 +2,15 @@
 
 import base64
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from harness.evaluation.novel import NAME as NOVEL_READER
 from harness.publishing import labels
-from harness.publishing.labels import control_columns, floor_of, metric_name
+from harness.publishing.labels import figure_columns, floor_of, metric_name
 from harness.runs.comparison import LEVEL
 from harness.runs.results import Results
 from harness.tasks import TASKS
@@ -29,12 +29,53 @@ _TERMS = {
     "chance": "What a random guess would score.",
     "tied with": f"The ranks of the systems whose difference from this one could be chance (p ≥ {LEVEL} in a paired "
     "test over works, not adjusted for the number of pairs).",
-    "against run 1": "This run's score less that of run 1, on the same questions. p is how often chance alone would "
+    "against A": "This run's score less that of run A, on the same questions. p is how often chance alone would "
     f"give so large a difference. Under {LEVEL}, the difference is called real.",
+    "tokens read": "The input tokens for one question, on average, over all of a system's requests. Self-reported: the "
+    "system gave the figure itself, and the harness could not check it. Estimated: nobody counted, so this is four "
+    "tokens for every three words that the system was given, whether or not it read them.",
+    "tokens written": "The output tokens for one question, on average.",
+    "cost": "What one question cost, on average, in the currency that the system or its owner used.",
+    "evidence recall": "The share of a question's evidence that was in what the system cited or, if it cites nothing, "
+    "in what it was given. Under it is the length of that text.",
     "closed book": "Accuracy with no context: what the model remembers or can guess.",
     "reading adds": "Accuracy less closed-book accuracy: what the context is worth to the model.",
     "options only": "Accuracy with neither context nor question.",
     "same answer reordered": "How often the answer stays the same when the options are put in another order.",
+}
+
+
+class Grouping(NamedTuple):
+    """How the report explains one of its plots."""
+
+    title: str
+    note: str = ""
+    meanings: Mapping[str, str] = {}
+
+
+_GROUPINGS = {
+    "work": Grouping("work"),
+    "kind": Grouping(
+        "kind of question",
+        "The quiz's writer gave each question its kind, by what a reader must do.",
+        {
+            "detail": "find one passage, which gives the answer in other words.",
+            "inference": "find one passage, which only implies the answer.",
+            "plot": "work out who or what is meant, from events far from the answer.",
+            "occasion": "keep count through the book, to find the third visit or the last letter.",
+            "absence": "know which one of four something is never true of.",
+        },
+    ),
+    "about": Grouping(
+        "what the question is about",
+        "Keyword rules tell this from the question's words, and are sometimes wrong.",
+        {
+            "story": "what happens in the work.",
+            "interpretation": "its themes, symbols or style.",
+            "outside": "its author or its publication, which the text may not tell.",
+        },
+    ),
+    "question_word": Grouping("question word", "The word with which a question asks. “Other” has none of these."),
 }
 
 _WRITTEN = "1 for the option that its written reply chose, and 0 for the others"
@@ -71,8 +112,10 @@ def render(template: str, scripts: Sequence[str] = (), **values: Any) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {"percent": lambda share: f"{share:.2%}", "counted": counted, "p_value": format_p_value}
-    environment.globals |= {"labels": labels, "generator": GENERATOR}
-    environment.globals |= {each.__name__: each for each in [verdict, difference_sentence, glossary, terms_in]}
+    environment.globals |= {"labels": labels, "generator": GENERATOR, "groupings": _GROUPINGS}
+    environment.globals |= {
+        each.__name__: each for each in [verdict, judgement, difference_sentence, glossary, terms_in]
+    }
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     sources = [(files("harness.publishing") / "templates" / name).read_text(encoding="utf-8") for name in scripts]
     code = "\n".join(['"use strict";', *sources]) if sources else ""
@@ -103,26 +146,28 @@ def verdict(paired: dict[str, Any]) -> str:
     return "a real difference" if paired["p"] < LEVEL else "could be chance"
 
 
+def judgement(p: float | None) -> str:
+    if p is None:
+        return "With one work, there is no telling whether a difference is real."
+    if p < LEVEL:
+        return f"That is a real difference: chance alone would seldom give it ({format_p_value(p)})."
+    return f"These questions show no real difference: it could be chance ({format_p_value(p)})."
+
+
 def difference_sentence(paired: dict[str, Any], other: str) -> str:
     """A sentence that lacks its subject."""
-    gap, p = paired["difference"], paired["p"]
+    gap = paired["difference"]
     size = f"{abs(gap):.3f} {'higher' if gap > 0 else 'lower'} than" if round(gap, 12) else "the same as"
-    if p is None:
-        judged = "With one work, there is no telling whether a difference is real."
-    elif p < LEVEL:
-        judged = f"That is a real difference: chance alone would seldom give it ({format_p_value(p)})."
-    else:
-        judged = f"These questions show no real difference: it could be chance ({format_p_value(p)})."
-    return f"scores {size} {other}. {judged}"
+    return f"scores {size} {other}. {judgement(paired['p'])}"
 
 
 def terms_in(systems: Sequence[dict[str, Any]], metric: str) -> set[str]:
     """Those that a table of these systems shows."""
-    terms = {metric_name(metric), *control_columns([system["controls"] for system in systems])}
+    terms = {metric_name(metric), *figure_columns(systems)}
     if any(system["metrics"].get(f"{metric}_interval") for system in systems):
         terms.add("interval")
-    if any(system.get("against_first") for system in systems):
-        terms.add("against run 1")
+    if any(system.get("against_best") for system in systems):
+        terms.add("against A")
     if floor := floor_of(systems[0]["metrics"]):
         terms.add(floor[0])
     return terms

@@ -55,6 +55,8 @@ class Configuration(ABC):
     needs_books = False
     accepts_pairs = False
     accepts_open_questions = False
+    # Whether its contexts are chosen by where the answer is known to be, so that a score on it is a ceiling.
+    is_oracle = False
     # Whether --rewriter changes its rows.
     rewrites = False
     # The settings that change its rows, besides those that change every configuration's.

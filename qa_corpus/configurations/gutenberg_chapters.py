@@ -14,6 +14,7 @@ from qa_corpus.retrieval.selection import joined
 
 class Chapters(Configuration):
     needs_books = True
+    is_oracle = True
     remedy = "It needs books (--books DIR or --mirror URL), and sections with names such as 'Chapters 1-3'."
     columns = Configuration.columns | {"context_chapters": TEXTS} | BOOK_COLUMNS | ALIGNMENT_COLUMNS
 

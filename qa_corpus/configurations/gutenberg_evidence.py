@@ -15,6 +15,7 @@ from qa_corpus.retrieval.selection import joined
 
 class Evidence(Configuration):
     needs_books = True
+    is_oracle = True
     remedy = "It needs the questions of a quiz file, such as those of novels, and their books."
     columns = Chapters.columns
 

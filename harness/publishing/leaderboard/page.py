@@ -5,14 +5,15 @@ import shlex
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import yaml
 
-from harness.publishing.labels import HUB_ID, control_columns, figure, metric_name, named_settings
+from harness.publishing.labels import HUB_ID, figure, figure_columns, metric_name, named_settings
 from harness.publishing.leaderboard.ranking import JSON_NAME, KIND, VERSION, WEB_ADDRESS, Board, Leaderboard
 from harness.publishing.pages import glossary, render, terms_in
 from harness.runs.comparison import is_tie
+from harness.tasks.choice import ChoiceTask
 from qa_corpus.building.manifest import as_flags
 from qa_corpus.support.errors import InputError
 from qa_corpus.support.formatting import counted, escape_markdown, markdown_table
@@ -25,11 +26,13 @@ _CARD_NAME = "README.md"
 _SPACE = {"title": "sparknotes-qa leaderboard", "sdk": "static", "app_file": PAGE_NAME, "tags": ["leaderboard"]}
 _LEAD = "Every score is worked out again from the submitted predictions and the dataset's own answers."
 _ON_TRUST = (
-    "The leaderboard cannot check that the named model made the predictions, or what it was trained on. "
-    "Training on these works is flagged only for models from sparknotes-qa train."
+    "The leaderboard cannot check that the named model made the predictions, how many tokens it used, or what it was "
+    "trained on. Training on these works is flagged only for models from sparknotes-qa train."
 )
 
 _RUN = "my-run"
+# A table in plain text has no room for these intervals.
+_WITHOUT_INTERVAL = ("closed book", "options only", "same answer reordered")
 
 
 def require_replaceable(out: Path) -> None:
@@ -43,11 +46,9 @@ def require_replaceable(out: Path) -> None:
 
 def write_leaderboard(leaderboard: Leaderboard, out: Path) -> None:
     require_replaceable(out)
-    boards = [
-        board | {"title": title(board), "steps": steps(board, leaderboard["submit_to"])}
-        for board in leaderboard["boards"]
-    ]
-    values = {"boards": boards, "rejected": leaderboard["rejected"], "lead": _LEAD, "terms": _terms(leaderboard)}
+    boards = [board | {"title": title(board), "steps": steps(board, leaderboard)} for board in leaderboard["boards"]]
+    values: dict[str, Any] = {"boards": boards, "lead": _LEAD, "terms": _terms(leaderboard)}
+    values |= {name: leaderboard[name] for name in ["rejected", "project_url"]}
     texts = {
         PAGE_NAME: render("leaderboard.html", size=size, rank_ranges=rank_ranges, is_tie=is_tie, **values),
         _MARKDOWN_NAME: _markdown(leaderboard),
@@ -85,8 +86,8 @@ def _markdown(leaderboard: Leaderboard) -> str:
 
 
 def title(board: Board) -> str:
-    settings = board["build"] | ({"closed_book": True} if board["closed_book"] else {})
-    return " · ".join([board["dataset"], board["config"], board["split"], *named_settings(settings)])
+    parts = [board["dataset"], ", ".join(board["configs"]), board["split"]]
+    return " · ".join([*parts, *named_settings(board["build"]), *board["conditions"]])
 
 
 def size(board: Board) -> str:
@@ -100,7 +101,7 @@ def rank_ranges(ranks: Sequence[int]) -> str:
 
 
 def rows(board: Board) -> list[list[str]]:
-    """The first is the header. Of the controls, only the gain from reading keeps its interval."""
+    """For Markdown and the terminal. The first is the header."""
     entries = board["entries"]
     columns = {
         "rank": [str(entry["rank"]) for entry in entries],
@@ -108,8 +109,8 @@ def rows(board: Board) -> list[list[str]]:
         metric_name(board["metric"]): [" ".join(figure(entry["metrics"], board["metric"])) for entry in entries],
         "tied with": [rank_ranges(entry["tied_with"]) for entry in entries],
     }
-    for heading, column in control_columns([entry["controls"] for entry in entries]).items():
-        columns[heading] = [" ".join(cell) if heading == "reading adds" else cell[0] for cell in column]
+    for heading, column in figure_columns(entries).items():
+        columns[heading] = [cell[0] if heading in _WITHOUT_INTERVAL else " ".join(cell) for cell in column]
     if any(entry["flags"] for entry in entries):
         columns["flags"] = ["; ".join(entry["flags"]) for entry in entries]
     return [list(columns), *([" ".join(cell.split()) for cell in row] for row in zip(*columns.values(), strict=True))]
@@ -121,48 +122,79 @@ class Step(NamedTuple):
     link: str = ""
 
 
-def steps(board: Board, submit_to: str | None) -> list[Step]:
-    data, name = board["origin"]["hub_id"] or board["dataset"], board["dataset"]
-    evaluate = _command("evaluate", "MODEL", data=data, config=board["config"], split=board["split"], out=_RUN)
-    evaluate += " --closed-book" if board["closed_book"] else ""
+def steps(board: Board, leaderboard: Leaderboard) -> list[Step]:
+    """How a stranger gets onto this board. They repeat the conditions of its best entry on its main configuration."""
+    first = next(entry for entry in board["entries"] if entry["config"] == board["config"])
+    fingerprint = {"questions_hash": board["questions_hash"], "rows_hash": board["rows_hash"]}
     return [
-        Step("Install sparknotes-qa, in a clone of its repository.", "pip install ."),
-        *_getting(board),
-        Step(
-            f"Score your system on every question of {name}. MODEL is a hub id, a model's folder, or "
-            "file.py:function for your own code.",
-            evaluate,
-        ),
+        _installing(leaderboard["project_url"]),
+        *_getting(board, first),
+        *_scoring(board, first),
         Step(
             f"Check that {_RUN}/results.json has the dataset's fingerprint, below. A run on other rows is rejected.",
-            "\n".join(f'"{key}": "{board[key]}"' for key in ["questions_hash", "rows_hash"] if board[key]),
+            "\n".join(f'"{name}": "{value}"' for name, value in fingerprint.items()),
         ),
-        *_sending(submit_to),
+        *_sending(leaderboard["submit_to"]),
     ]
 
 
-def _getting(board: Board) -> list[Step]:
+def _installing(project_url: str | None) -> Step:
+    if project_url is None:
+        text = "Install sparknotes-qa, in a clone of its repository. Ask whoever published this page for its address."
+        return Step(text, "pip install .")
+    text = "Install sparknotes-qa, which needs Python 3.11 or later. Its code and its manual are at"
+    return Step(text, f"pip install {shlex.quote(f'git+{project_url}')}", project_url)
+
+
+def _getting(board: Board, entry: dict[str, Any]) -> list[Step]:
     name, origin = board["dataset"], board["origin"]
     if origin["hub_id"]:
         return []
     if source := origin["built_from"]:
-        command = _command("build", source, config=board["config"], out=name)
-        return [Step("Build the dataset.", f"{command} {shlex.join(as_flags(board['build']))}".strip())]
+        configs = [word for config in board["configs"] for word in ("--config", config)]
+        build = {flag: value for each in board["entries"] for flag, value in each["build"].items()} | entry["build"]
+        return [Step("Build the dataset.", _command("build", source, *configs, *as_flags(build), "--out", name))]
     return [Step(f"Get the dataset folder {name} from the leaderboard's owner. This page does not hold it.")]
 
 
+def _scoring(board: Board, entry: dict[str, Any]) -> list[Step]:
+    data, settings = board["origin"]["hub_id"] or board["dataset"], entry["settings"]
+    flags = ["--data", data, "--config", board["config"], "--split", board["split"]]
+    flags += as_flags({name: True for name in ["closed_book", "hide_options"] if settings.get(name)})
+    if settings.get("overflow") == "around-section":
+        flags += as_flags({name: settings[name] for name in ["overflow", "max_length"] if settings.get(name)})
+    text = "Score your system on every question, in one of two ways."
+    if board["task"] == ChoiceTask.name and not board["closed_book"]:
+        flags += ["--control", "closed-book"]
+        text += " The control asks each question again with no text, to show what reading adds."
+    if others := [config for config in board["configs"] if config != board["config"]]:
+        text += f" You may also use the configuration {' or '.join(others)}, which has another rows_hash."
+    ways = [
+        "# MODEL is a hub id, a model's folder, or file.py:function for your own code.",
+        _command("evaluate", "MODEL", *flags, "--out", _RUN),
+        "",
+        "# Or MODEL is on an OpenAI-compatible chat server, at a URL such as http://localhost:11434/v1.",
+        "# --api-key-env NAME names the variable with its key. --dry-run counts the tokens, and sends nothing.",
+        _command("evaluate", "MODEL", "--endpoint", "URL", *flags, "--out", _RUN),
+    ]
+    return [Step(text, "\n".join(ways))]
+
+
 def _sending(submit_to: str | None) -> list[Step]:
-    made = "Make the submission, a JSON file in the folder submissions. It holds your predictions, and no text."
+    made = (
+        "Make the submission, a JSON file in the folder submissions. It holds your predictions and your mean tokens, "
+        "and no text. NAME is what the board will call your system."
+    )
+    command = _command("submit", _RUN, "--name", "NAME")
     if submit_to and re.fullmatch(HUB_ID, submit_to):
         text = f"{made} This also sends it, as a pull request on the hub's dataset repository {submit_to}."
-        return [Step(text, f"hf auth login\n{_command('submit', _RUN, to=submit_to)}")]
+        return [Step(text, f"hf auth login\n{command} --to {submit_to}")]
     if submit_to:
         link = submit_to if re.fullmatch(WEB_ADDRESS, submit_to) else f"mailto:{submit_to}"
-        return [Step(made, _command("submit", _RUN)), Step("Send that file to", link=link)]
+        return [Step(made, command), Step("Send that file to", link=link)]
     unknown = "Send that file to whoever published this leaderboard. They have given no address here."
-    return [Step(made, _command("submit", _RUN)), Step(unknown)]
+    return [Step(made, command), Step(unknown)]
 
 
-def _command(name: str, argument: str, **flags: str) -> str:
-    words = [word for flag, value in flags.items() for word in (f"--{flag}", value)]
-    return shlex.join(["sparknotes-qa", name, argument, *words])
+def _command(*words: str) -> str:
+    return shlex.join(["sparknotes-qa", *words])

@@ -5,10 +5,18 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from harness.evaluation.plan import scoring_version
-from harness.publishing.labels import HUB_ID, how_scored
+from harness.publishing.labels import (
+    CONDITIONS,
+    HUB_ID,
+    conditions,
+    how_scored,
+    is_told_where,
+    named_settings,
+    shared_settings,
+)
 from harness.publishing.leaderboard.rescoring import Dataset, Rescored, rescore
 from harness.publishing.leaderboard.submission import read_submission
 from harness.runs.comparison import Contender, is_tie
@@ -18,6 +26,7 @@ from harness.tasks.predictions import UNANSWERED
 from harness.tasks.rows import questions_hash, rows_hash
 from harness.tasks.ties import count_ties, were_drawn
 from qa_corpus.building.manifest import read_manifest
+from qa_corpus.configurations import configurations_with
 from qa_corpus.support.errors import InputError
 from qa_corpus.support.formatting import counted
 from qa_corpus.support.intervals import interval_notes
@@ -36,11 +45,24 @@ _EMAIL_ADDRESS = r"[\w.+-]+@[\w-]+(\.[\w-]+)+"
 Board = dict[str, Any]
 
 
-def make_leaderboard(sources: Sequence[Path], data: Sequence[str | Path], submit_to: str | None = None) -> Leaderboard:
-    require_destination(submit_to)
+class Contest(NamedTuple):
+    """What the entries of one board have in common, besides their dataset."""
+
+    text: str
+    """The configuration, or `gutenberg` for any whose systems find their own way in the whole book."""
+    split: str
+    conditions: tuple[str, ...]
+    task: str
+    questions_hash: str
+
+
+def make_leaderboard(
+    sources: Sequence[Path], data: Sequence[str | Path], submit_to: str | None = None, project_url: str | None = None
+) -> Leaderboard:
+    _require_addresses(submit_to, project_url)
     files = _named_files(sources)
     datasets = [Dataset(each) for each in data]
-    boards: dict[tuple[int, str, str, bool], dict[str, Rescored]] = defaultdict(dict)
+    boards: dict[tuple[int, Contest], dict[str, Rescored]] = defaultdict(dict)
     seen: dict[str, str] = {}
     rejected = []
     for name, path in files.items():
@@ -51,10 +73,22 @@ def make_leaderboard(sources: Sequence[Path], data: Sequence[str | Path], submit
         except InputError as error:
             rejected.append({"file": name, "reason": _printable(str(error).replace(str(path), name))})
         else:
-            rows, is_closed = entry.submission.dataset, bool(entry.submission.settings.get("closed_book"))
-            boards[datasets.index(entry.dataset), rows.config, rows.split, is_closed][name] = entry
-    ranked = [make_board(boards[key]) | {"origin": origin_of(data[key[0]])} for key in sorted(boards)]
-    return {"format": KIND, "format_version": VERSION, "boards": ranked, "rejected": rejected, "submit_to": submit_to}
+            boards[datasets.index(entry.dataset), _contest(entry)][name] = entry
+    ranked = [
+        make_board(contest, boards[place, contest]) | {"origin": origin_of(data[place])}
+        for place, contest in sorted(boards)
+    ]
+    addresses = {"submit_to": submit_to, "project_url": project_url}
+    return {"format": KIND, "format_version": VERSION, "boards": ranked, "rejected": rejected} | addresses
+
+
+def _contest(entry: Rescored) -> Contest:
+    rows, settings = entry.submission.dataset, entry.submission.settings
+    was_told = is_told_where(rows.config, entry.build, settings)
+    has_whole_book = rows.config in configurations_with(needs_books=True, is_oracle=False) and not was_told
+    text = "gutenberg" if has_whole_book else rows.config
+    found = tuple(conditions(settings, was_told))
+    return Contest(text, rows.split, found, entry.task.name, questions_hash(entry.task.examples))
 
 
 def origin_of(data: str | Path) -> dict[str, Any]:
@@ -66,7 +100,12 @@ def origin_of(data: str | Path) -> dict[str, Any]:
     return {"hub_id": None, "built_from": names[0] if len(names) == 1 and names[0] in _BUILT_BY_NAME else None}
 
 
-def require_destination(submit_to: str | None) -> None:
+def _require_addresses(submit_to: str | None, project_url: str | None) -> None:
+    if project_url is not None and not re.fullmatch(WEB_ADDRESS, project_url):
+        raise InputError(
+            f"--project-url takes the https:// address of a git repository, not {project_url!r}. "
+            "Correct it, or leave it out."
+        )
     if submit_to is not None and not re.fullmatch(f"{HUB_ID}|{WEB_ADDRESS}|{_EMAIL_ADDRESS}", submit_to):
         raise InputError(
             "--submit-to takes a dataset repository on the hub (OWNER/NAME), an https:// address or an email "
@@ -114,9 +153,11 @@ def _printable(text: str) -> str:
     return "".join(character if character.isprintable() else "?" for character in text)
 
 
-def make_board(by_file: dict[str, Rescored]) -> Board:
-    first = next(iter(by_file.values()))
-    headline, examples, dataset = first.task.headline, first.task.examples, first.submission.dataset
+def make_board(contest: Contest, by_file: dict[str, Rescored]) -> Board:
+    configs = sorted({entry.submission.dataset.config for entry in by_file.values()})
+    first = next(entry for entry in by_file.values() if entry.submission.dataset.config == configs[0])
+    headline, examples = first.task.headline, first.task.examples
+    build = shared_settings([entry.build for entry in by_file.values()])
     # Rounded, so that the order of a sum parts no equal scores.
     scores = {file: round(entry.metrics[headline], 12) for file, entry in by_file.items()}
     files = sorted(by_file, key=lambda file: (-scores[file], by_file[file].submission.model.name, file))
@@ -126,35 +167,42 @@ def make_board(by_file: dict[str, Rescored]) -> Board:
     for place, file in enumerate(files):
         tied = {ranks[other] for other, p in enumerate(tests[place]) if other != place and is_tie(p)}
         standing = {"rank": ranks[place], "tied_with": sorted(tied), "p_values": tests[place], "file": file}
-        entries.append(standing | _entry(by_file[file]))
+        entries.append(standing | _entry(by_file[file], build, name_config=len(configs) > 1))
     works = len({example.work_id for example in examples})
     return {
         "dataset": first.dataset.name,
-        "config": dataset.config,
-        "split": dataset.split,
-        "build": first.build,
+        "config": configs[0],
+        "configs": configs,
+        "split": contest.split,
+        "build": build,
+        "conditions": list(contest.conditions),
         "closed_book": bool(first.submission.settings.get("closed_book")),
-        "questions_hash": questions_hash(examples),
+        "questions_hash": contest.questions_hash,
         "rows_hash": rows_hash(examples),
         "task": first.task.name,
         "metric": headline,
         "n": len(examples),
         "works": works,
-        "notes": _notes(first) + interval_notes(works),
+        "notes": _notes(first, contest) + interval_notes(works),
         "entries": entries,
     }
 
 
-def _entry(entry: Rescored) -> dict[str, Any]:
+def _entry(entry: Rescored, shared_build: dict[str, Any], name_config: bool) -> dict[str, Any]:
     submission, model = entry.submission, entry.submission.model
+    own_build = {name: value for name, value in entry.build.items() if name not in shared_build}
+    details = [*named_settings(own_build), *how_scored(submission.scorer, submission.source, submission.settings)]
     return {
         "model": model.name,
         **model.model_dump(include={"revision", "weights_hash", "training_overlap"}),
         "scorer": submission.scorer,
         "settings": submission.settings,
+        "config": submission.dataset.config,
+        "build": entry.build,
         "rows_hash": submission.dataset.rows_hash,
-        "details": how_scored(submission.scorer, submission.source, submission.settings),
+        "details": [submission.dataset.config, *details] if name_config else details,
         "metrics": entry.metrics,
+        "usage": submission.usage.model_dump(),
         "controls": entry.controls,
         "flags": _flags(entry),
     }
@@ -180,17 +228,20 @@ def _flags(entry: Rescored) -> list[str]:
     return [flag for flag, applies in flags.items() if applies]
 
 
-def _notes(entry: Rescored) -> list[str]:
-    examples, split = entry.task.examples, entry.submission.dataset.split
+def _notes(entry: Rescored, contest: Contest) -> list[str]:
+    examples = entry.task.examples
     leaked = sum(example.chosen_with_answer for example in examples)
     flagged = entry.task.n_in_split - len(examples)
     notes = {
         f"{flagged} questions are left out, because the errata flag them as faulty.": flagged,
-        "Closed book: these systems saw no context.": entry.submission.settings.get("closed_book"),
         f"{leaked} of {len(examples)} contexts were chosen with the answer key, which inflates scores.": leaked,
-        "This is not the test split, so systems may have been trained or tuned on it.": split != "test",
+        "This is not the test split, so systems may have been trained or tuned on it.": contest.split != "test",
     }
-    return authorship_notes(examples) + [note for note, applies in notes.items() if applies]
+    return (
+        [CONDITIONS[name] for name in contest.conditions]
+        + authorship_notes(examples)
+        + [note for note, applies in notes.items() if applies]
+    )
 
 
 def p_values(entries: Sequence[Rescored]) -> list[list[float | None]]:

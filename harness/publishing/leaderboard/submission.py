@@ -15,12 +15,13 @@ from qa_corpus.support.errors import InputError
 from qa_corpus.support.storage import hash_value
 
 KIND = "sparknotes-qa submission"
-VERSION = 2
+VERSION = 3
 MAX_BYTES = 2**28
 
 _Word = Annotated[str, Field(pattern=WORD)]
 _Name = Annotated[str, Field(pattern=r"^[\w.:+-]{1,100}$")]
 _Line = Annotated[str, Field(min_length=1, max_length=200)]
+_Amount = Annotated[float, Field(ge=0, le=1e15)]
 _Hash = Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
 
 HASHED_WORDS = r"^([0-9a-f]{12}( [0-9a-f]{12})*)?$"
@@ -55,6 +56,16 @@ class Dataset(_Part):
     """Since version 2."""
 
 
+class SubmittedUsage(_Part):
+    """The means for one question, as a run's `Usage` has them. Nothing in the predictions can confirm them."""
+
+    input_tokens: _Amount | None = None
+    output_tokens: _Amount | None = None
+    cost: _Amount | None = None
+    words_given: _Amount | None = None
+    self_reported: bool = False
+
+
 class SubmittedAnswer(_Part):
     id: _Line
     prediction: int | list[int] | Annotated[str, Field(pattern=HASHED_WORDS)]
@@ -65,7 +76,7 @@ class SubmittedAnswer(_Part):
 
 class Submission(_Part):
     format: Literal["sparknotes-qa submission"]
-    format_version: Literal[1, 2]
+    format_version: Literal[1, 2, 3]
     task: _Word
     model: Model
     dataset: Dataset
@@ -76,6 +87,8 @@ class Submission(_Part):
     threshold: float | None
     versions: dict[_Word, _Name]
     metrics: dict[_Word, float]
+    usage: SubmittedUsage = SubmittedUsage()
+    """Since version 3."""
     predictions: list[SubmittedAnswer]
 
     @property

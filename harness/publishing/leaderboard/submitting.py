@@ -16,6 +16,7 @@ from harness.publishing.leaderboard.submission import (
     VERSION,
     Submission,
     SubmittedAnswer,
+    SubmittedUsage,
     as_bytes,
     checked,
     read_submission,
@@ -25,6 +26,7 @@ from harness.runs.folder import Run, read_run, read_scored_run
 from harness.runs.results import Results, first_fault
 from harness.tasks import TASKS, make_task
 from harness.tasks.evidence import EVIDENCE_METRICS
+from harness.tasks.predictions import usage_of
 from harness.tasks.rows import open_rows, rows_hash
 from qa_corpus.building.manifest import MANIFEST_NAME
 from qa_corpus.building.task_files import BENCHMARK_NAME
@@ -143,7 +145,7 @@ def _document(run: Run, name: str | None, dataset_id: str | None) -> dict[str, A
     """Field by field, so that nothing that is added to a run later goes out unseen."""
     results = run.results
     model = {
-        "name": name or labels.model_name(results.source),
+        "name": name or labels.system_name(results),
         "revision": results.model_revision,
         "kind": results.model_kind,
         **_picked(results, "weights_hash", "untrained_head", "training_overlap"),
@@ -164,6 +166,7 @@ def _document(run: Run, name: str | None, dataset_id: str | None) -> dict[str, A
             for metric, value in results.metrics.items()
             if isinstance(value, float) and metric not in EVIDENCE_METRICS
         },
+        "usage": _picked(results.usage or usage_of(run.predictions), *SubmittedUsage.model_fields),
         "predictions": [_picked(with_hashed_answers(each), *SubmittedAnswer.model_fields) for each in run.predictions],
     }
 
@@ -210,6 +213,8 @@ def find_hub_task(results: Results, dataset_id: str | None) -> HubTask:
         raise InputError("An entry is for the test split.")
     if results.closed_book:
         raise InputError("The hub would rank a closed-book score among those of systems that read.")
+    if results.settings.get("hide_options"):
+        raise InputError("The hub would rank a score with hidden options among those of systems that saw them.")
     folder, task_id = Path(results.data), None
     if labels.dataset_id(results) is None and (folder / MANIFEST_NAME).is_file():
         path = folder / BENCHMARK_NAME

@@ -1,247 +1,163 @@
 """The report's list of questions, as the page's script reads it.
 
-A run stores no text, so its questions are first found again in its dataset. Then come the parts of each context that
-the page shows, and last the list itself, in which every text is stored once.
+A run stores no text, so its questions are first found again in its dataset.
 """
 
-from collections import defaultdict
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
-from itertools import chain, pairwise
-from pathlib import Path
+from itertools import chain
 from typing import Any, NamedTuple
 
 from harness.baselines.mentions import book_of
-from harness.evaluation.novel import NAME as NOVEL_READER
 from harness.publishing.labels import settings_of
+from harness.publishing.report.readings import Asked, Pieces, evidence_reading, readings, share_of_page
 from harness.questions import Example, Question
 from harness.runs.folder import Run
-from harness.runs.results import Results
 from harness.tasks import TASKS, make_task
 from harness.tasks.cast import CastQuestion, require_cast
+from harness.tasks.evidence import evidence_in_context
 from harness.tasks.predictions import UNANSWERED, Prediction
-from harness.tasks.rows import Rows, open_rows, rows_hash
+from harness.tasks.rows import Rows, is_flagged, question_rows, rows_hash
 from harness.tasks.shortlist import shortlisted
-from qa_corpus.english.text import Span, texts_of
 from qa_corpus.records import ENTAILED
-from qa_corpus.retrieval.book_text import BookText
-from qa_corpus.retrieval.proximity import proximity_scores
-from qa_corpus.retrieval.selection import best_first, joined
-from qa_corpus.retrieval.terms import TermPlaces
 from qa_corpus.support.errors import InputError
 from qa_corpus.support.formatting import counted
 
 _REMEDY = "Give --data the build that it was run on, or --scores-only to leave the questions out."
-
-MOST_CONTEXT_CHARACTERS = 40_000
-_EXCERPT_PASSAGES, _PASSAGE_WORDS = 5, 60
-
-_Indexer = Callable[[str], tuple[list[Span], TermPlaces]]
-
 _MOST_REPLY_CHARACTERS = 4_000
+_LEAST_STEP_CHARACTERS = 200
 
 
 class Texts(NamedTuple):
-    questions: dict[str, Question]
-    as_asked: dict[str, Question]
-    """The same, but for a "Who" question that a model read as a shortlist with a few sentences, or in its book."""
+    """What the dataset adds to one run."""
+
+    examples: dict[str, Example]
+    asked: dict[str, Asked]
     titles: dict[str, str]
-    sections: dict[str, Span]
-    """Where each question's chapters lie in its context, if that is a whole book."""
+    flagged: dict[str, dict[str, Any]]
+    """The rows that the errata flag, whether or not the run asked them."""
 
 
-def text_finder(data: str | Path | None) -> Callable[[Run], Texts]:
-    """`data` stands in for the dataset that each run names."""
-    opened = cache(open_rows)
-
-    def find(run: Run) -> Texts:
-        place = data or run.results.data
-        try:
-            rows = opened(place, run.results.config, run.results.split)
-        except InputError as error:
-            raise InputError(f"Cannot show the questions of {run.folder}. {_REMEDY}\nCause: {error}") from error
-        examples = _examples(run, rows)
-        questions = {each.question.id: each.question for each in examples}
-        sections = {each.question.id: each.section for each in examples if each.section}
-        return Texts(questions, _as_asked(run, questions), _titles(rows), sections)
-
-    return find
-
-
-def _examples(run: Run, rows: Rows) -> list[Example]:
+def texts_of_run(run: Run, rows_of: Callable[[Run], Rows]) -> Texts:
+    results = run.results
+    try:
+        rows = rows_of(run)
+    except InputError as error:
+        raise InputError(f"Cannot show the questions of {run.folder}. {_REMEDY}\nCause: {error}") from error
     # With its threshold given, a task has no need of the validation split.
-    settings = replace(settings_of(run.results).task, threshold=run.results.threshold)
-    examples = make_task(rows, run.results.limit, settings, run.results.excluded_ids).examples
-    if rows_hash(examples) != run.results.rows_hash:
+    settings = replace(settings_of(results).task, threshold=results.threshold)
+    found = make_task(rows, results.limit, settings, results.excluded_ids).examples
+    if rows_hash(found) != results.rows_hash:
         raise InputError(f"{rows.place} does not hold the rows that {run.folder} was run on. {_REMEDY}")
-    return examples
+    examples = {each.question.id: each for each in found}
+    asked = {each.id: _asked(run, each, examples[each.id]) for each in run.predictions}
+    flagged = {row["id"]: row for _, row in question_rows(rows) if is_flagged(row)}
+    return Texts(examples, asked, titles_in(rows), flagged)
 
 
-def _as_asked(run: Run, questions: dict[str, Question]) -> dict[str, Question]:
-    def asked(question: Question) -> Question:
-        if shortlist := run.results.shortlist:
-            return shortlisted(require_cast(question, "The report"), shortlist["words"])
-        if isinstance(question, CastQuestion) and run.results.model.startswith(NOVEL_READER):
-            return replace(question, context=book_of(question))
-        return question
-
-    return {key: asked(each) for key, each in questions.items()}
-
-
-def _titles(rows: Rows) -> dict[str, str]:
+def titles_in(rows: Rows) -> dict[str, str]:
     return {row["work_id"]: str(row["title"]) for row in rows.rows if row.get("title")}
 
 
-class Reading(NamedTuple):
-    context: str
-    given: str
-    """How much the run was given, in words."""
-    shown: tuple[Span, ...]
-    caveat: str = ""
-    """Set wherever what is shown is not exactly what was given."""
-
-
-def readings(runs: Sequence[Run], texts: Sequence[Texts]) -> list[dict[str, Reading]]:
-    """For each run, by question id. A book is indexed once, however many runs read it."""
-    indexer = cache(_indexed)
-    return [
-        {each.id: _reading(run.results, each, own, indexer) for each in run.predictions}
-        for run, own in zip(runs, texts, strict=True)
-    ]
-
-
-def _reading(results: Results, prediction: Prediction, texts: Texts, indexer: _Indexer) -> Reading:
-    question = texts.as_asked[prediction.id]
-    context = question.context
-    if not context:
-        return Reading("", "no context", ())
-    spans, given, caveat = _given(results, prediction, context)
-    if _length(spans) > MOST_CONTEXT_CHARACTERS:
-        in_section = _within(spans, texts.sections.get(prediction.id, (0, 0)))
-        source = " of the question's own chapters" * bool(in_section)
-        spans = _best_passages(question, in_section or spans, indexer)
-        caveat = (
-            f"{caveat or 'That is too long for this page.'} Below are the passages{source} that best match the "
-            "question and its options. The report chose them, not the run."
-        )
-    elif caveat:
-        caveat += " Below is the whole input, before it was cut."
-    return Reading(context, given, tuple(spans), caveat)
-
-
-def _given(results: Results, prediction: Prediction, context: str) -> tuple[list[Span], str, str]:
-    spans, size = [(0, len(context))], counted(len(context), "character")
-    name = "the sentences chosen for its shortlist" if results.shortlist else "the context"
-    recorded = prediction.context_spans
-    if recorded is not None:
-        spans = joined(context, ((start, end) for start, end in recorded))
-    if prediction.server_truncated:
-        return spans, f"part of {name} ({size})", "The server dropped part of the input, and did not say which."
-    if prediction.truncated and results.overflow == "windows":
-        return spans, f"all of {name} ({size}), one window at a time", ""
-    if recorded is not None:
-        return spans, f"{counted(len(spans), 'part')} of {name} ({_length(spans):,} of {size})", ""
-    if prediction.truncated:
-        return spans, f"part of {name} ({size})", "The run did not record which part."
-    return spans, f"all of {name} ({size})", ""
-
-
-def _length(spans: Sequence[Span]) -> int:
-    return sum(end - start for start, end in spans)
-
-
-def _within(spans: Sequence[Span], bounds: Span) -> list[Span]:
-    cut = ((max(start, bounds[0]), min(end, bounds[1])) for start, end in spans)
-    return [(start, end) for start, end in cut if start < end]
-
-
-def _indexed(context: str) -> tuple[list[Span], TermPlaces]:
-    passages = BookText(context).chunks(_PASSAGE_WORDS)
-    return passages, TermPlaces(texts_of(context, passages))
-
-
-def _best_passages(question: Question, allowed: Sequence[Span], indexer: _Indexer) -> list[Span]:
-    passages, index = indexer(question.context)
-    best: list[Span] = []
-    for place in best_first(proximity_scores(index, question.text, question.options)):
-        start, end = passages[place]
-        # A text with no spaces is one passage.
-        best += _within(allowed, (start, min(end, start + MOST_CONTEXT_CHARACTERS // _EXCERPT_PASSAGES)))
-        if len(best) >= _EXCERPT_PASSAGES:
-            break
-    return joined(question.context, best)
+def _asked(run: Run, prediction: Prediction, example: Example) -> Asked:
+    """A model reads a "Who" question as a shortlist with a few sentences, and a reader looks for it in its book."""
+    question, results = example.question, run.results
+    if results.shortlist:
+        return Asked(shortlisted(require_cast(question, "The report"), results.shortlist["words"]), results, prediction)
+    if isinstance(question, CastQuestion) and results.source.kind == "reader":
+        return Asked(replace(question, context=book_of(question)), results, prediction)
+    if not question.context:
+        return Asked(question, results, prediction)
+    cited = [(start, end) for start, end in prediction.evidence or ()]
+    return Asked(question, results, prediction, example.section, evidence_in_context(example), example.decoys, cited)
 
 
 def question_list(runs: Sequence[Run], texts: Sequence[Texts]) -> dict[str, Any]:
-    """The runs are on the same questions."""
-    name = runs[0].results.task
-    by_id = [{each.id: each for each in run.predictions} for run in runs]
-    read = readings(runs, texts)
-    numbers: dict[Reading, int] = {}
-    questions = []
-    for first in runs[0].predictions:
-        answers = [
-            _answer(name, own[first.id]) | {"reading": numbers.setdefault(reading[first.id], len(numbers))}
-            for own, reading in zip(by_id, read, strict=True)
-        ]
-        questions.append(_question(name, first, texts) | {"answers": answers})
-    return {"questions": questions} | stored_once(list(numbers))
+    """The runs are on the same questions. Readings are stored apart and named by number, since many are shared."""
+    ids = [each.id for each in runs[0].predictions]
+    all_asked = [own.asked[key] for key in ids for own in texts]
+    read = readings(all_asked)
+    # The runs may have had different contexts. The one with most of the evidence shows it.
+    fullest = {key: max((own.asked[key] for own in texts), key=_evidence_held) for key in ids}
+    evidence = {key: evidence_reading(asked) for key, asked in fullest.items() if asked.evidence}
+    numbers = {reading: number for number, reading in enumerate(dict.fromkeys([*read, *evidence.values()]))}
+    marks = ((each.question.context, span) for each in all_asked for span in chain(*_marks(each).values()))
+    pieces, share = Pieces(numbers, marks), share_of_page(len(all_asked))
+
+    def marked(asked: Asked) -> dict[str, Any]:
+        return {name: pieces.ranges(asked.question.context, spans) for name, spans in _marks(asked).items() if spans}
+
+    questions = {key: _question(texts, key) for key in ids}
+    for asked, reading in zip(all_asked, read, strict=True):
+        answer = _answer(asked, share) | {"reading": numbers[reading], "marks": marked(asked)}
+        questions[asked.prediction.id]["answers"].append(answer)
+    for key, reading in evidence.items():
+        questions[key]["evidence"] = {"reading": numbers[reading], "marks": marked(fullest[key]._replace(cited=()))}
+    excluded = {key for run in runs for key in run.results.excluded_ids} - questions.keys()
+    return {
+        "questions": list(questions.values()),
+        "leftOut": [_left_out(row) for key, row in texts[0].flagged.items() if key in excluded],
+        "readings": list(map(pieces.stored, numbers)),
+        "pieces": pieces.texts,
+    }
 
 
-def stored_once(all_read: list[Reading]) -> dict[str, Any]:
-    """Contexts are cut wherever a shown part begins or ends, so a text is stored once however the parts overlap.
-
-    A reading's `parts` are ranges of those pieces, and `gaps` the characters left out before, between and after them.
-    """
-    spans: dict[str, set[Span]] = defaultdict(set)
-    for reading in all_read:
-        spans[reading.context].update(reading.shown)
-    pieces: list[str] = []
-    piece_at: dict[tuple[str, int], int] = {}
-    for context, own in spans.items():
-        cuts = sorted({offset for span in own for offset in span})
-        shown_until = dict(sorted(own))
-        reach = 0
-        for start, end in pairwise([*cuts, len(context)]):
-            piece_at[context, start] = len(pieces)
-            if start < (reach := max(reach, shown_until.get(start, 0))):
-                pieces.append(context[start:end])
-
-    def stored(reading: Reading) -> dict[str, Any]:
-        edges = [0, *chain.from_iterable(reading.shown), len(reading.context)]
-        gaps = zip(edges[::2], edges[1::2], strict=True)
-        return {
-            "given": reading.given,
-            "caveat": reading.caveat,
-            "parts": [[piece_at[reading.context, offset] for offset in span] for span in reading.shown],
-            "gaps": [0 if reading.context[start:end].isspace() else end - start for start, end in gaps],
-        }
-
-    return {"pieces": pieces, "readings": list(map(stored, all_read))}
+def _evidence_held(asked: Asked) -> int:
+    return sum(end - start for start, end in asked.evidence)
 
 
-def _question(task: str, prediction: Prediction, texts: Sequence[Texts]) -> dict[str, Any]:
-    shown = [text.questions[prediction.id] for text in texts]
-    text, options = shown[0].text, list(shown[0].options)
-    if TASKS[task].holds_pairs:
+def _marks(asked: Asked) -> dict[str, Sequence[tuple[int, int]]]:
+    return {"evidence": asked.evidence, "decoy": asked.decoys, "cited": asked.cited}
+
+
+def _question(texts: Sequence[Texts], key: str) -> dict[str, Any]:
+    shown: list[Question] = [own.examples[key].question for own in texts]
+    first = texts[0].asked[key]
+    prediction, text, options = first.prediction, shown[0].text, list(shown[0].options)
+    if TASKS[first.results.task].holds_pairs:
         text, options = options[0], ["not entailed"]
         options.insert(ENTAILED, "entailed")
     # Configurations such as coref reword a question and keep its id.
     versions = [" / ".join(filter(None, [each.text, *each.options])) for each in shown]
+    word = prediction.question_word
+    asks = f"asks “{word}”" if word and word != "other" else None
     return {
-        "id": prediction.id,
+        "id": key,
         "work": prediction.work_id,
         "title": texts[0].titles.get(prediction.work_id, prediction.work_id),
-        "kinds": [*prediction.categories, *filter(None, [prediction.kind, prediction.question_word, prediction.about])],
+        "kinds": list(filter(None, [prediction.kind, asks, prediction.about])),
+        "flag": _flag(texts[0].flagged[key]) if key in texts[0].flagged else "",
         "text": text,
         "options": options,
         "label": prediction.label,
         "reworded": [[run, version] for run, version in enumerate(versions) if version != versions[0]],
+        "answers": [],
     }
 
 
-def _answer(task: str, prediction: Prediction) -> dict[str, Any]:
+def _left_out(row: dict[str, Any]) -> dict[str, Any]:
+    """A flagged question that no run was asked."""
+    return {
+        "id": row["id"],
+        "work": row["work_id"],
+        "title": str(row.get("title") or row["work_id"]),
+        "kinds": [],
+        "flag": _flag(row),
+        "text": row.get("question") or row.get("hypothesis") or "",
+        "options": row.get("options") or [],
+        "label": row["label"] if row.get("options") else row.get("answers") or [],
+        "reworded": [],
+        "answers": [],
+    }
+
+
+def _flag(row: dict[str, Any]) -> str:
+    return f"{row['flag']}: {row['erratum']}"
+
+
+def _answer(asked: Asked, share: int) -> dict[str, Any]:
+    prediction = asked.prediction
     best = prediction.scores.count(max(prediction.scores, default=0))
     known = {
         "tied": best if best > 1 and prediction.prediction != UNANSWERED else None,
@@ -250,17 +166,53 @@ def _answer(task: str, prediction: Prediction) -> dict[str, Any]:
         "reply": _shortened(prediction.reply),
         "reasoning": _shortened(prediction.reasoning),
         "cause": prediction.cause,
+        "error": _shortened(prediction.error),
+        "recall": prediction.evidence_recall,
+        "citations": None if prediction.evidence is None else len(prediction.evidence),
+        "spent": _spent(prediction),
+        "trace": _trace(prediction.trace, share) if prediction.trace else None,
+        "steps": len(prediction.trace) if prediction.trace else None,
     }
     return {
         "prediction": prediction.prediction,
-        "credit": TASKS[task].credit(prediction),
+        "credit": TASKS[asked.results.task].credit(prediction),
         "scores": [float(f"{score:.4g}") for score in prediction.scores],
     } | {name: value for name, value in known.items() if value is not None}
 
 
-def _shortened(reply: str | None) -> str | None:
-    """A long reply loses its middle, because the answer is at its end."""
-    if reply is None or (lost := len(reply) - _MOST_REPLY_CHARACTERS) <= 0:
-        return reply
-    half = _MOST_REPLY_CHARACTERS // 2
-    return f"{reply[:half]}\n[… {counted(lost, 'character')} not shown …]\n{reply[-half:]}"
+def _spent(prediction: Prediction) -> str | None:
+    read = prediction.input_tokens or prediction.prompt_tokens
+    written = prediction.output_tokens or prediction.completion_tokens
+    parts = [
+        f"read {counted(read, 'token')}" if read else "",
+        f"wrote {counted(written, 'token')}" if written else "",
+        f"cost {prediction.cost:.4g}" if prediction.cost else "",
+    ]
+    if not any(parts):
+        return None
+    if (together := prediction.questions_asked or 1) > 1:
+        parts.append(f"for {together} questions together")
+    return ", ".join(filter(None, parts)) + (" (self-reported)" if prediction.self_reported else "")
+
+
+def _trace(steps: Sequence[Any], share: int) -> list[str]:
+    """Each step as text. Together they keep to the answer's share of the page."""
+    kept = steps[: share // _LEAST_STEP_CHARACTERS]
+    return [_shortened(_step(each), share // len(kept)) or "" for each in kept]
+
+
+def _step(step: Any) -> str:
+    def as_text(value: Any) -> str:
+        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+    if isinstance(step, dict):
+        return "\n".join(f"{name}: {as_text(value)}" for name, value in step.items())
+    return as_text(step)
+
+
+def _shortened(text: str | None, most: int = _MOST_REPLY_CHARACTERS) -> str | None:
+    """A long text loses its middle, because a reply's answer and an error's cause are at its end."""
+    if text is None or len(text) <= most:
+        return text
+    half = most // 2
+    return f"{text[:half]}\n[… {counted(len(text) - 2 * half, 'character')} not shown …]\n{text[-half:]}"

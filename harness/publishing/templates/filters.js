@@ -3,8 +3,18 @@
 const PAGE_SIZE = 25;
 const FILTERS = ["words", "show", "work", "kind"];
 
-function hasOutcome({ answers }, show) {
+// Some outcomes are offered only where a question has them.
+const RARE_OUTCOMES = {
+  unanswered: ["Failed or unanswered", ({ answers }) => answers.some((each) => each.error || each.prediction === UNANSWERED)],
+  unfound: ["Evidence missed", ({ answers }) => answers.some((each) => each.recall < 1)],
+  flagged: ["Flagged as faulty", ({ flag }) => Boolean(flag)],
+};
+
+function hasOutcome(question, show) {
+  const { answers } = question;
+  if (show in RARE_OUTCOMES) return RARE_OUTCOMES[show][1](question);
   if (show === "all") return true;
+  if (!answers.length) return false;
   if (show === "errors") return answers.some(isWrong);
   if (show === "missed") return answers.every(isWrong);
   if (show === "disagreements") return new Set(answers.map(chosen)).size > 1;
@@ -44,7 +54,10 @@ function start(root) {
   const { words, show, work, kind, clear } = form.elements;
   const fields = FILTERS.map((name) => form.elements[name]);
   const { suffix } = root.dataset;
-  const search = searcher(data);
+  const everything = [...data.questions, ...data.leftOut];
+  const search = searcher(everything, data);
+  const entry = `questions${suffix}`;
+  Object.assign(LETTERS, data.letters);
   let found = [];
   let listed = null;
   let lastChanged = null;
@@ -61,17 +74,33 @@ function start(root) {
     return cards;
   }
 
+  // The browser restores the scroll position by itself, but only if the page is as it was left.
+  function rememberPlace() {
+    const open = [...list.querySelectorAll("details")].flatMap((panel, at) => (panel.open ? [at] : []));
+    history.replaceState({ ...history.state, [entry]: { cards: list.querySelectorAll("article").length, open } }, "");
+  }
+
+  function restorePlace({ cards, open }) {
+    while (list.querySelectorAll("article").length < Math.min(cards, found.length)) addCards();
+    list.querySelectorAll("details").forEach((panel, at) => (panel.open = open.includes(at)));
+  }
+
   function update() {
     const wanted = JSON.stringify(fields.map((field) => field.value));
     if (wanted === listed) return;
     listed = wanted;
+    // A question that was left out is listed only for someone who looks for it.
+    const isSought = show.value === "flagged" || words.value.trim();
     found = search(words.value).filter(
       ({ question }) =>
+        (isSought || question.answers.length) &&
         hasOutcome(question, show.value) &&
         (!work.value || question.work === work.value) &&
         (!kind.value || question.kinds.includes(kind.value)),
     );
-    output.textContent = `${counted(found.length)} of ${counted(data.questions.length)}`;
+    const leftOut = found.filter(({ question }) => !question.answers.length).length;
+    const others = leftOut ? `, and ${counted(leftOut)} left out` : "";
+    output.textContent = `${counted(found.length - leftOut)} of ${counted(data.questions.length)}${others}`;
     list.replaceChildren(found.length ? "" : make("p", "remark", "No question passes these filters."));
     back.hidden = found.length < 2;
     addCards();
@@ -79,11 +108,12 @@ function start(root) {
 
   function changed(source) {
     const wasScrolledPast = top.getBoundingClientRect().top < 0;
-    update();
     const address = addressOf(fields, suffix);
     // Back undoes a whole search, not its last letter.
     const step = source === words && lastChanged === words ? "replaceState" : "pushState";
-    if (address !== location.href) history[step](null, "", address);
+    // Before the list changes, so that the entry which is left behind keeps its scroll position.
+    if (address !== location.href) history[step]({ ...history.state, [entry]: null }, "", address);
+    update();
     lastChanged = source;
     if (wasScrolledPast) top.scrollIntoView();
   }
@@ -92,9 +122,13 @@ function start(root) {
     readAddress(fields, suffix);
     lastChanged = null;
     update();
+    if (history.state?.[entry]) restorePlace(history.state[entry]);
   }
 
-  addChoices(work, data.questions.map((question) => [question.work, question.title]));
+  for (const [value, [name, applies]] of Object.entries(RARE_OUTCOMES)) {
+    if (everything.some(applies)) show.add(new Option(name, value));
+  }
+  addChoices(work, everything.map((question) => [question.work, question.title]));
   addChoices(kind, data.questions.flatMap((question) => question.kinds.map((name) => [name, name])));
   form.addEventListener("input", (event) => changed(event.target));
   form.addEventListener("submit", (event) => event.preventDefault());
@@ -104,9 +138,12 @@ function start(root) {
   });
   more.addEventListener("click", () => {
     const [first] = addCards();
+    rememberPlace();
     first.focus({ preventScroll: true });
     first.scrollIntoView();
   });
+  // A panel opens only after its click has been handled.
+  list.addEventListener("click", (event) => event.target.closest("summary") && setTimeout(rememberPlace));
   back.addEventListener("click", () => {
     words.focus({ preventScroll: true });
     top.scrollIntoView();

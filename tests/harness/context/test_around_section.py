@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from harness import run_evaluation
 from harness.context.around_section import widened
 from harness.evaluation.rescoring import rescore_run
-from harness.publishing.report.questions import text_finder
+from harness.publishing.report.questions import texts_of_run
 from harness.runs.folder import read_run
+from harness.tasks.rows import open_rows
 from qa_corpus import InputError
 from tests.long_books import BOOKS
 from tests.loopback import says
@@ -46,7 +47,8 @@ def test_a_function_reads_the_chapters_and_as_much_around_them_as_fits(around):
     assert [row["evidence_place"] for row in rows[:6:2]] == [0.05, 0.55, 0.95]
     assert (results["left_out"], results["truncated"]) == ({"chapters_unknown": 4, "chapters_too_long": 4}, 12)
     assert "4 of 20 questions are left out, because their chapters are past 300 tokens." in results["notes"]
-    assert list(text_finder(None)(read_run(results["run_folder"])).questions) == FITTING
+    rows = open_rows(results["data"], results["config"], results["split"])
+    assert list(texts_of_run(read_run(results["run_folder"]), lambda _: rows).asked) == FITTING
 
 
 def test_the_shortest_length_decides_the_questions_and_a_limit_draws_from_them(around):

@@ -14,12 +14,14 @@ from harness.evaluation.novel.reader import NovelReader
 from harness.evaluation.novel.recipe import Recipe, shipped_recipe
 from harness.evaluation.sweep import run_sweep
 from harness.publishing.pages import score_meaning
-from harness.publishing.report.questions import readings, text_finder
+from harness.publishing.report.questions import texts_of_run
+from harness.publishing.report.readings import readings
 from harness.publishing.tables.formats import table_text
 from harness.questions import Question
 from harness.runs.folder import read_run
 from harness.scorers.protocol import Scorer
 from harness.tasks.cast import CastQuestion
+from harness.tasks.rows import open_rows
 from qa_corpus import InputError
 from qa_corpus.retrieval.learned import Learned
 from tests.long_books import BOOKS
@@ -121,9 +123,10 @@ def test_of_a_whole_cast_the_model_reads_the_rankers_best_in_the_book(words):
 def test_a_run_on_who_questions_is_reported_with_the_passages_of_the_book(tiny_reader, sample_build):
     asked = {"data": sample_build, "config": "gutenberg_who", "limit": 1}
     run = read_run(run_evaluation("reader:novel", **asked)["run_folder"])
-    [row], [shown] = run.predictions, readings([run], [texts := text_finder(None)(run)])
-    assert shown[row.id].context == texts.questions[row.id].book
-    assert 0 < sum(len(shown[row.id].context[start:end].split()) for start, end in shown[row.id].shown) <= 120
+    [row], texts = run.predictions, texts_of_run(run, lambda _: open_rows(sample_build, "gutenberg_who", "test"))
+    [reading] = readings([texts.asked[row.id]])
+    assert reading.context == texts.examples[row.id].question.book
+    assert 0 < sum(len(reading.context[start:end].split()) for start, end in reading.shown) <= 120
     assert run.results.shortlist is None and "character ranker" in score_meaning(run.results)
     [closed] = predictions(run_evaluation("reader:novel", **asked, closed_book=True))
     assert closed["rank"] and not closed["truncated"]

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from lxml import html
 from markdown_it import MarkdownIt
 
-from harness import run_evaluation, run_training
+from harness import Answer, run_evaluation, run_training
 from harness.publishing.leaderboard.page import rank_ranges
 from harness.publishing.leaderboard.rescoring import Dataset, rescore
 from harness.publishing.leaderboard.submission import checked
@@ -19,9 +19,21 @@ from harness.publishing.leaderboard.submitting import prepare, write_files
 from harness.runs.comparison import compare_runs
 from qa_corpus.support.errors import InputError
 from tests.loopback import Reply
-from tests.support import QUESTIONS, SUMMARY, predictions, read_json, section, snapshot, write, write_sections
+from tests.quizzes import write_quiz
+from tests.support import (
+    QUESTIONS,
+    SUMMARY,
+    predictions,
+    read_json,
+    relabel,
+    section,
+    snapshot,
+    write,
+    write_sections,
+)
 
 BASELINES = ["overlap", "longest", "random"]
+READ_IT_ALL = Reply(b'{"choices": [{"message": {"content": "ANSWER: B"}}], "usage": {"prompt_tokens": 20000}}')
 
 
 @pytest.fixture(scope="module")
@@ -99,6 +111,7 @@ EDITS = {
     "Unknown configuration": lambda d: d["dataset"].update(config="mine"),
     "not entailment": lambda d: d.update(task="entailment"),
     "max_length": lambda d: d["settings"].update(max_length="long"),
+    "usage.input_tokens": lambda d: d["usage"].update(input_tokens=-1),
     "format version 99": lambda d: d.update(format_version=99),
     "not a submission": lambda d: d.clear(),
     "repeats overlap.json": lambda d: d["model"].update(name="a copy"),
@@ -162,14 +175,57 @@ def page():
     return html.fromstring(Path("leaderboard/index.html").read_bytes())
 
 
-def test_the_pages_commands_lead_to_a_submission_that_ranks(cli, submitted, rank):
-    rank()
-    _, build, evaluate, fingerprint, submit = (each.text for each in page().cssselect("#submit pre"))
-    for command in [build, evaluate.replace("MODEL", "baseline:random --seed 7"), submit]:
-        assert cli(*shlex.split(command)[1:]).status == 0
-    claimed = json.loads(f"{{{','.join(fingerprint.splitlines())}}}")
-    assert claimed == {name: read_json("my-run/results.json")[name] for name in ["questions_hash", "rows_hash"]}
-    assert len(rank()["boards"][0]["entries"]) == len(BASELINES) + 1
+def test_whole_books_passages_and_agents_share_a_board_with_their_tokens(cli, rank, server):
+    cli("build", *write_quiz(), "--out", "quiz")
+    server.pages["/v1/chat/completions"] = [READ_IT_ALL]
+    evaluate_and_submit("served", data="quiz", config="gutenberg", endpoint=f"{server.url}/v1")
+    passages = evaluate_and_submit("baseline:overlap", data="quiz", config="gutenberg_passages")
+    agent = run_evaluation(lambda _: Answer(choice=0, input_tokens=9500), data="quiz", config="gutenberg", out="agent")
+    relabel(agent, name="Searcher")
+    cli("submit", "agent")
+    evaluate_and_submit("baseline:overlap", data="quiz", config="gutenberg_evidence")
+    evaluate_and_submit("baseline:overlap", data="quiz", config="gutenberg", closed_book=True)
+    hidden = prepare("agent").submission.model_dump()
+    write("submissions/hidden.json", json.dumps(hidden | {"settings": hidden["settings"] | {"hide_options": True}}))
+    assert [(board["configs"], board["conditions"], len(board["entries"])) for board in rank("quiz")["boards"]] == [
+        (["gutenberg", "gutenberg_passages"], [], 3),
+        (["gutenberg"], ["closed book"], 1),
+        (["gutenberg"], ["options hidden"], 1),
+        (["gutenberg_evidence"], ["told where the answer is"], 1),
+    ]
+    tokens = {
+        row.cssselect("bdi")[0].text: row.cssselect("[data-heading='tokens read']")[0].text_content()
+        for row in page().cssselect("#part-1 .scores tbody tr")
+    }
+    estimate = f"{passages['usage']['words_given'] * 4 / 3:,.0f}estimated"
+    assert tokens == {"served": "20,000", "Searcher": "9,500self-reported", "baseline:overlap": estimate}
+    assert "9,500 self-reported" in Path("leaderboard/leaderboard.md").read_text()
+
+
+@pytest.mark.parametrize(("way", "model"), [(0, "mine.py:answer"), (1, "served")])
+def test_a_stranger_who_follows_the_pages_steps_is_ranked(cli, hub, server, sample_build, monkeypatch, way, model):
+    inbox, project = hub.create("bo/inbox", "dataset"), "https://example.org/sparknotes-qa"
+    for config in ["gutenberg", "gutenberg_passages"]:
+        evaluate_and_submit("baseline:overlap", data=sample_build, config=config)
+    cli("leaderboard", "--data", sample_build, "--submit-to", "bo/inbox", "--project-url", project)
+    assert [link.get("href") for link in page().cssselect("#submit a")] == [project]
+    install, build, evaluate, fingerprint, submit = (each.text for each in page().cssselect("#submit pre"))
+    # examples/check_wheel.sh tries an installation, and the stand-in has its login.
+    assert (install, submit.splitlines()[0]) == (f"pip install git+{project}", "hf auth login")
+    ways = [line for line in evaluate.splitlines() if line.startswith("sparknotes-qa")]
+    server.pages["/v1/chat/completions"] = [READ_IT_ALL]
+    filled = {"MODEL": model, "URL": f"{server.url}/v1", "NAME": "Newcomer"}
+    with monkeypatch.context() as elsewhere:
+        elsewhere.chdir(write("stranger/mine.py", "def answer(question):\n    return 2\n").parent)
+        for command in [build, ways[way], submit.splitlines()[1]]:
+            outcome = cli(*(filled.get(word, word) for word in shlex.split(command)[1:]))
+            assert outcome.status == 0, outcome.err
+        claimed = json.loads(f"{{{','.join(fingerprint.splitlines())}}}")
+        assert claimed == {name: read_json("my-run/results.json")[name] for name in ["questions_hash", "rows_hash"]}
+    write(*inbox.pull_requests[0].added.popitem())
+    (board,) = json.loads(cli("leaderboard", "--data", sample_build, "--strict", "--json").out)["boards"]
+    (entry,) = (each for each in board["entries"] if each["model"] == "Newcomer")
+    assert (len(board["entries"]), list(entry["controls"])) == (3, ["closed_book"])
 
 
 def test_the_page_says_where_to_send_a_file_and_defines_only_its_own_columns(cli):
@@ -181,6 +237,7 @@ def test_the_page_says_where_to_send_a_file_and_defines_only_its_own_columns(cli
         "accuracy",
         "chance",
         "tied with",
+        "tokens read",
         "taken on trust",
     ]
     assert "reading adds" not in Path("leaderboard/leaderboard.md").read_text()
@@ -193,6 +250,7 @@ def test_the_page_says_where_to_send_a_file_and_defines_only_its_own_columns(cli
         assert [(each.text, each.get("href")) for each in page().cssselect("#submit a")] == [(place, link or place)]
     before = snapshot("leaderboard")
     assert "--submit-to takes" in cli(*ranking, "--submit-to", "javascript:alert(1)").err
+    assert "--project-url takes" in cli(*ranking, "--project-url", "example.org").err
     assert snapshot("leaderboard") == before
 
 

@@ -1,12 +1,13 @@
 """The report and the leaderboard in Chromium, offline, as a reader uses them."""
 
 import shutil
+import tarfile
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
-from harness import run_evaluation
+from harness import Answer, run_evaluation
 from harness.publishing.leaderboard.page import write_leaderboard
 from harness.publishing.leaderboard.ranking import make_leaderboard
 from harness.publishing.leaderboard.submitting import prepare, write_files
@@ -14,6 +15,7 @@ from harness.publishing.report.page import write_report
 from harness.runs.comparison import compare_runs
 from harness.runs.folder import read_run, write_run
 from harness.tasks.choice import ChoiceTask
+from tests.quizzes import write_quiz
 from tests.support import QUESTIONS, predictions, section, write, write_sections
 
 MARKUP = "</script><img src=x onerror=\"document.title='ran'\"><!-- **b** $x^2$ =1+1 {{7*7}}"
@@ -62,14 +64,15 @@ def visit(browser):
 def runs(sample_build, tmp_path_factory):
     options = {"data": sample_build, "config": "chunked", "split": "all", "controls": True}
     names = ["overlap", "longest", "random"]
-    return [run_evaluation(f"baseline:{name}", out=tmp_path_factory.mktemp(name), **options) for name in names]
+    made = [run_evaluation(f"baseline:{name}", out=tmp_path_factory.mktemp(name), **options) for name in names]
+    return sorted(made, key=lambda run: -run["metrics"]["accuracy"])
 
 
 @pytest.fixture(scope="module")
 def site(runs, sample_build, tmp_path_factory):
-    """A report on the three runs, and their leaderboard."""
+    """A report on the three runs, given from the worst to the best, and their leaderboard."""
     folder = tmp_path_factory.mktemp("site")
-    write_report([run["run_folder"] for run in runs], folder / "report.html")
+    write_report([run["run_folder"] for run in reversed(runs)], folder / "report.html")
     for run in runs:
         write_files(prepare(run["run_folder"]), folder / "submissions")
     write_leaderboard(make_leaderboard([folder / "submissions"], [sample_build], "owner/inbox"), folder)
@@ -90,12 +93,12 @@ def test_the_report_filters_and_searches(visit, runs, site):
         "Errors": sum(map(any, wrong)),
         "Missed by every run": sum(map(all, wrong)),
         "Disagreements": sum(len({each.prediction for each in own}) > 1 for own in answers),
-        "Errors of 2, baseline:longest": sum(each[1] for each in wrong),
+        f"Errors of B, {runs[1]['model']}": sum(each[1] for each in wrong),
         "All answers": 222,
     }.items():
         page.get_by_label("Outcome").select_option(label=choice)
         expect(page.locator("output")).to_have_text(f"{count} of 222")
-    page.get_by_label("Kind of question").select_option("why")
+    page.get_by_label("Kind of question").select_option("asks “why”")
     expect(page.locator("output")).to_have_text(f"{runs[0]['breakdown']['question_word']['why']['n']} of 222")
     page.get_by_label("Kind of question").select_option("")
     page.get_by_label("Work", exact=True).select_option(label="Jane Eyre")
@@ -104,6 +107,18 @@ def test_the_report_filters_and_searches(visit, runs, site):
     expect(page.locator("output")).to_have_text("0 of 222")
     page.get_by_label("Work", exact=True).select_option("")
     expect(page.locator("output")).to_have_text("15 of 222")
+
+
+@at_both_widths
+def test_the_report_names_the_best_run_and_its_lead_whichever_was_given_first(visit, runs, site, width):
+    best, second, _ = runs
+    lead = compare_runs(best["run_folder"], second["run_folder"])
+    winner = visit(site / "report.html", width).locator(".winner")
+    expect(winner).to_be_in_viewport(ratio=1)
+    expect(winner).to_contain_text(
+        f"A {best['model']} is the best, with accuracy {best['metrics']['accuracy']:.3f}. "
+        f"It leads the second, B {second['model']}, by {lead['difference']:.3f}. That is a real difference"
+    )
 
 
 @at_both_widths
@@ -127,6 +142,11 @@ def test_a_search_lists_whole_words_first(cli, visit, width):
     expect(page.locator("mark")).to_contain_text(["in its context", "inside a longer word", "word of its context"])
     page.get_by_label("Search").fill("(c++")
     expect(page.locator("h4")).to_have_text(["Is it (c++) day?"])
+    for typed in ['"paper torn"', "“paper torn”", "'paper torn'", '"torn paper']:
+        page.get_by_label("Search").fill(typed)
+        expect(page.locator("h4")).to_have_text(["Is the paper torn?"])
+    page.get_by_label("Search").fill('"torn paper"')
+    expect(page.locator("h4")).to_have_count(0)
 
 
 @at_both_widths
@@ -152,6 +172,60 @@ def test_filters_live_in_the_address(visit, site, width):
     page.goto(f"{address}&show=9&kind=unknown")
     expect(count).to_have_text(found)
     expect(page.locator("h4").first).to_be_in_viewport()
+
+
+@at_both_widths
+def test_back_returns_to_the_card_that_was_being_read(visit, site, width):
+    page = visit(site / "report.html", width)
+    page.get_by_text("Show more").click()
+    card = page.locator("article").nth(40)
+    card.locator("summary").click()
+    page.wait_for_function("() => history.state.questions.open.length")
+    page.goto((site / "index.html").as_uri())
+    page.go_back()
+    expect(card.locator("summary")).to_be_in_viewport()
+    expect(card.locator(".context")).to_be_visible()
+
+
+def test_flagged_questions_can_be_listed(cli, visit):
+    with tarfile.open(Path(__file__).parents[2] / "released" / "third.tar.gz") as archive:
+        archive.extractall(filter="data")
+    run_evaluation("baseline:longest", data="third/dataset", out="run")
+    for run, fate in {"run": "left out of the scores", "third/baseline": "scored as it stands"}.items():
+        cli("report", run, "--data", "third/dataset")
+        page = visit("report.html")
+        page.get_by_label("Outcome").select_option(label="Flagged as faulty")
+        expect(page.locator("article .flag")).to_contain_text([f"Flagged, and {fate}"])
+        expect(page.locator("article")).to_have_count(1)
+
+
+@at_both_widths
+def test_a_card_marks_the_evidence_and_shows_an_agents_citations_trace_tokens_and_error(cli, visit, width):
+    def agent(question):
+        start = question.context.index("rang bell 2.")
+        spent = {"input_tokens": 1900, "output_tokens": 40, "cost": 0.002}
+        return Answer(choice=0, evidence=[(start - 4, start + 4)], trace=[{"search": MARKUP}, "Done."], **spent)
+
+    cli("build", *write_quiz(), "--config=gutenberg")
+    run_evaluation(agent, out="run")
+    folder, results, answers = read_run("run")
+    answers[-1].error = f"ValueError: {MARKUP}"
+    write_run(folder, results, answers)
+    cli("report", "run")
+    page = visit("report.html", width)
+    expect(page.locator("[data-heading='tokens read']")).to_have_text("1,900self-reported")
+    card = page.locator("article").filter(has_text="ringer of bell 2")
+    expect(card).to_contain_text("read 1,900 tokens, wrote 40 tokens, cost 0.002 (self-reported)")
+    for summary in card.locator("summary").all():
+        summary.click()
+    expect(card.locator(".trace li")).to_have_text([f"search: {MARKUP}", "Done."])
+    expect(card.locator(".evidence-panel mark.evidence")).to_contain_text(["On day 1 Tobias, eating", "rang bell 2."])
+    expect(card.locator(".reading mark.decoy")).to_have_count(3)
+    expect(card.locator(".reading mark.cited")).to_have_text(["who", "rang"])
+    expect(card.locator(".reading mark.cited.evidence")).to_have_text("rang")
+    assert not out_of_view(page, "article details[open] .context")
+    page.get_by_label("Outcome").select_option(label="Failed or unanswered")
+    expect(page.locator("article .failure")).to_have_text([f"A failed: ValueError: {MARKUP}"])
 
 
 @at_both_widths
@@ -182,13 +256,14 @@ def test_differences_plots_and_every_runs_choice_are_in_view(visit, runs, site, 
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     against = compare_runs(runs[2]["run_folder"], runs[0]["run_folder"])
     expect(page.locator(".difference").last).to_contain_text(f"{against['difference']:+.3f}")
-    expect(page.locator(".verdicts")).to_contain_text(f"random scores {-against['difference']:.3f} lower than run 1")
+    gain = runs[0]["controls"]["closed_book"]["gain"]["difference"]
+    expect(page.locator(".verdicts")).to_contain_text(f"scores {gain:.3f} higher than it does with no context")
     expect(page.locator(".meanings")).to_contain_text("baseline:longest: a score is the option's length")
-    plot = page.locator("[data-by='question word']")
+    plot = page.locator("[data-by=question_word]")
     expect(plot.locator(".key bdi")).to_have_text([run["model"] for run in runs])
     scores = [f"{each['accuracy']:.3f}" for each in runs[1]["breakdown"]["question_word"].values()]
     expect(plot.locator(".run-1 .value")).to_have_text(scores)
-    # Whose score it is: by the column's head, or by a number in the cell.
+    # Whose score it is: by the column's head, or by a letter in the cell.
     expect(page.locator(".options").first.locator(".chip.run-2:visible")).to_have_count(4 if width == 390 else 1)
 
 
@@ -201,7 +276,7 @@ def test_the_leaderboard_shows_ties_and_how_to_submit(visit, site, width):
     assert heading == '"tied with"' or page.get_by_role("columnheader", name="tied with").is_visible()
     page.get_by_role("link", name="How to submit").click()
     expect(page.get_by_role("heading", name="How to submit")).to_be_in_viewport()
-    expect(page.get_by_text("sparknotes-qa submit my-run --to owner/inbox")).to_be_visible()
+    expect(page.get_by_text("sparknotes-qa submit my-run --name NAME --to owner/inbox")).to_be_visible()
 
 
 def test_text_has_enough_contrast_in_light_and_dark(visit, site):
@@ -224,7 +299,7 @@ def test_a_card_shows_the_parts_read_and_the_reply(cli, visit):
     expect(page.locator(".reading .context")).to_have_text(
         "[… 2 characters left out …]One.[… 6 characters left out …]Three."
     )
-    expect(page.locator(".reply")).to_have_text(f"1 replied: {MARKUP}")
+    expect(page.locator(".reply")).to_have_text(f"A replied: {MARKUP}")
     page.get_by_text("thought first").click()
     expect(page.get_by_text("Let me see.")).to_be_visible()
     assert not out_of_view(page, ".reply, .context")
@@ -263,14 +338,13 @@ def test_a_long_list_of_options_shows_the_best_and_the_right_one(cli, visit):
 
 def test_the_leaderboard_draws_each_score_in_its_place(visit, runs, site):
     page = visit(site / "index.html")
-    ordered = sorted(runs, key=lambda run: -run["metrics"]["accuracy"])
-    for row, run in zip(page.locator(".scores tbody tr").all(), ordered, strict=True):
+    for row, run in zip(page.locator(".scores tbody tr").all(), runs, strict=True):
         expect(row.locator("bdi")).to_have_text(run["model"])
         expect(row).to_contain_text(f"{run['controls']['options_only']['accuracy']:.3f}")
         track, dot = row.locator(".track").bounding_box(), row.locator(".dot").bounding_box()
         drawn = (dot["x"] + dot["width"] / 2 - track["x"]) / track["width"]
         assert drawn == pytest.approx(run["metrics"]["accuracy"], abs=0.01)
-    best, second, third = (Path(run["run_folder"]) for run in ordered)
+    best, second, third = (Path(run["run_folder"]) for run in runs)
     assert compare_runs(best, second)["p"] < 0.05 < compare_runs(second, third)["p"]
     expect(page.locator(".tied")).to_have_text(["none", "3", "2"])
     page.get_by_text("Every pair").click()
@@ -290,7 +364,7 @@ def test_markup_stays_text_on_both_pages(cli, visit, tiny):
         # A build takes emphasis out of questions and options.
         shown = MARKUP.replace("**b**", "b") if text in "QA" else MARKUP
         expect(page.locator(place)).to_contain_text(f"{text} {shown}")
-    expect(page.locator(".scores bdi").first).to_have_text(model)
+    expect(page.locator(".scores").get_by_text(model, exact=True)).to_be_visible()
     assert (page.locator("img").count(), page.title()) == (0, "Evaluation report · sparknotes-qa")
     cli("submit", "run0", "--name", MARKUP)
     cli("submit", "run1")

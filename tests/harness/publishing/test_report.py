@@ -10,11 +10,12 @@ from lxml import html
 
 from harness import run_evaluation
 from harness.publishing.pages import difference_sentence, verdict
-from harness.publishing.report.questions import MOST_CONTEXT_CHARACTERS, Reading, stored_once
+from harness.publishing.report.readings import MOST_CONTEXT_CHARACTERS, Pieces, Reading
 from harness.runs.comparison import compare_runs
 from harness.runs.folder import read_run, write_run
 from tests.loopback import says
-from tests.support import QUESTIONS, SUMMARY, predictions, section, snapshot, write, write_sections
+from tests.quizzes import write_quiz
+from tests.support import QUESTIONS, SUMMARY, predictions, relabel, section, snapshot, write, write_sections
 
 FILLER = "The tide came in and went out again.\n\n" * (MOST_CONTEXT_CHARACTERS // 38 + 20)
 DECOY, EVIDENCE = "Tobias may carry gold ashore one day.", "Tobias swims ashore with a tin of letters."
@@ -58,8 +59,25 @@ def test_a_folder_of_runs_is_reported_and_runs_of_one_model_are_told_apart(cli):
         run_evaluation("baseline:random", seed=seed, out=f"grid/{seed}")
     assert cli("report", "grid").status == 0
     page = Path("report.html").read_text()
-    assert "Errors of 1, baseline:random (seed 1)" in page
-    assert "Errors of 2, baseline:random (seed 2)" in page
+    assert all(f", baseline:random (seed {seed})</option>" in page for seed in [1, 2])
+
+
+def test_a_run_is_called_by_its_name(cli, sample_build):
+    relabel(run_evaluation("baseline:longest", data=sample_build, out="run"), name="Long shot")
+    cli("report", "run")
+    (system,) = page().cssselect("tbody .system")
+    assert system.text_content().split()[:3] == ["Long", "shot", "baseline:longest"]
+
+
+def test_a_run_that_was_told_where_the_answer_is_does_not_win(cli):
+    cli("build", *write_quiz())
+    keys = {each["id"]: each["label"] for each in predictions(run_evaluation("baseline:random"))}
+    told = run_evaluation(lambda question: keys[question.id], config="gutenberg_evidence", out="told")
+    assert told["metrics"]["accuracy"] == 1
+    run_evaluation("baseline:longest", config="gutenberg", out="whole")
+    cli("report", "told", "whole")
+    assert "baseline:longest has accuracy" in " ".join(page().cssselect(".winner")[0].text_content().split())
+    assert [flag.text for flag in page().cssselect(".run-1 .flag")] == ["told where the answer is"]
 
 
 def test_the_figures_are_the_runs_own(cli, sample_build):
@@ -76,7 +94,7 @@ def test_the_figures_are_the_runs_own(cli, sample_build):
         by_work.setdefault(each["work_id"], []).append(each["prediction"] == each["label"])
     drawn = [lane.get("title") for lane in page().cssselect("[data-by=work] .lane.run-1")]
     assert sorted(drawn) == sorted(f"baseline:longest: {sum(own) / len(own):.3f}" for own in by_work.values())
-    assert len(page().cssselect("[data-by='question word'] .lane.run-0")) == len(first["breakdown"]["question_word"])
+    assert len(page().cssselect("[data-by=question_word] .lane.run-0")) == len(first["breakdown"]["question_word"])
     assert str(sample_build.parent) not in Path("report.html").read_text()
 
 
@@ -101,7 +119,10 @@ def test_a_moved_or_changed_dataset_is_never_shown_as_the_runs(cli):
     assert SUMMARY[2] in read_by()[1][0]
     cli("report", "run", "--scores-only")
     assert page().cssselect(".scores tbody tr")
-    assert not any(text in Path("report.html").read_text() for text in ["Tobias", "Lamp", "Letters"])
+    assert not any(text in Path("report.html").read_text() for text in ["Tobias", "Letters"])
+    assert [name.text for name in page().cssselect("[data-by=work] .plot-row bdi")] == ["The Lamp"]
+    shutil.rmtree("sparknotes_qa")
+    assert "named by their ids" in cli("report", "run", "--scores-only").err
 
 
 def test_the_parts_that_were_read_are_shown_with_their_gaps(cli):
@@ -149,7 +170,9 @@ def test_an_excerpt_holds_nothing_that_the_run_was_not_given(cli):
 def test_overlapping_parts_are_stored_once_and_come_back_whole(all_cuts):
     context = "abcdé😀ghijkl"
     all_spans = [tuple(zip(cuts[::2], cuts[1::2], strict=False)) for cuts in map(sorted, all_cuts)]
-    stored = stored_once([Reading(context, "", spans) for spans in all_spans])
+    all_read = [Reading(context, "", spans) for spans in all_spans]
+    pieces = Pieces(all_read, [(context, (2, 7))])
+    stored = {"readings": list(map(pieces.stored, all_read)), "pieces": pieces.texts}
     for spans, reading in zip(all_spans, stored["readings"], strict=True):
         assert shown(stored, reading) == [context[start:end] for start, end in spans]
         assert sum(reading["gaps"]) + sum(map(len, shown(stored, reading))) == len(context)
