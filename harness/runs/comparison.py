@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from harness.runs.folder import find_runs, holds_runs, read_scored_run, unfinished_notes
+from harness.runs.folder import Run, find_runs, holds_runs, read_scored_run, unfinished_notes
 from harness.runs.pooling import Estimate, Measure, Pool, edition_of, pool_runs
 from harness.tasks.breakdown import groups
 from harness.tasks.predictions import Prediction
@@ -169,12 +169,19 @@ def _notes(wholes: Sequence[Pool], compared: Sequence[Pool]) -> list[str]:
     for place, pool in zip(["first", "second"], compared, strict=True):
         if len(pool.editions) > 1:
             notes.append(f"The {place} system's runs are on editions {pool.build['editions']}.")
-        if build := {name: value for name, value in pool.build.items() if name != "editions"}:
+        build = {name: value for name, value in pool.build.items() if name != "editions"}
+        if build and any(each.build != {"edition": 0} for each in compared):
             notes.append(f"The {place} run's dataset was built with {shlex.join(as_flags(build))}.")
         if pool.results.closed_book:
             notes.append(f"The {place} run is closed book: the model saw no context.")
         if any((pool.results.training_overlap or {}).values()):
             notes.append(f"The {place} model was trained on some of these works or questions.")
         own = "run" if len(pool.runs) == 1 else "system's runs"
-        notes += [f"In the {place} {own}, {note}" for note in pool.notes(lambda run: tie_notes(run.predictions))]
+        notes += [f"In the {place} {own}, {note}" for note in pool.notes(_answer_notes)]
     return notes
+
+
+def _answer_notes(run: Run) -> list[str]:
+    failed = sum(each.error is not None for each in run.predictions)
+    failures = [f"{failed} of {len(run.predictions)} questions failed, and count as wrong."] if failed else []
+    return failures + tie_notes(run.predictions)

@@ -21,6 +21,7 @@ from harness.settings import Settings
 from harness.tasks import TASKS
 from harness.tasks.predictions import Prediction, Usage, usage_of
 from harness.tasks.protocol import Task
+from qa_corpus.support.formatting import format_list
 from qa_corpus.support.intervals import jackknife_error, mean_interval, paired_difference
 from qa_corpus.support.storage import hash_value
 
@@ -49,7 +50,8 @@ class Estimate:
     @classmethod
     def of(cls, runs: Iterable[Sequence[Prediction]], measure: Measure) -> Self | None:
         """None if no prediction has the figure."""
-        measured, work_of, repeats = [], {}, defaultdict(list)
+        measured, repeats = [], defaultdict(list)
+        work_of: dict[str, str] = {}
         for predictions in runs:
             if values := {each.id: value for each in predictions if (value := measure(each)) is not None}:
                 measured.append(values)
@@ -172,9 +174,8 @@ class Pool:
         """The settings of the dataset's build, with every edition."""
         if len(self.editions) < 2:
             return self.results.build
-        *others, last = map(str, self.editions)
         rest = {name: value for name, value in self.results.build.items() if name != "edition"}
-        return {"editions": f"{', '.join(others)} and {last}"} | rest
+        return {"editions": format_list(self.editions)} | rest
 
     def only(self, keeps: Callable[[Run, Prediction], bool]) -> "Pool":
         """With only these predictions. It has no runs if none is kept."""
@@ -224,8 +225,8 @@ class Pool:
             parts = _NUMBER.split(note)
             alike[tuple(parts[::2])].append(parts)
         joined = [_joined_note(own, len(self.runs)) for own in alike.values()]
-        if len({run.results.weights_hash for run in self.runs}) > 1:
-            joined.append("Runs of different files or weights are pooled, because they have one --name.")
+        if (versions := len({run.results.weights_hash for run in self.runs})) > 1:
+            joined.append(f"{versions} different files or checkpoints are pooled, because they have one --name.")
         return joined
 
 

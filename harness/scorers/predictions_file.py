@@ -321,7 +321,12 @@ def _spans(cell: Any) -> Any:
         cell = _structure(re.sub(r"(?<=[\d\])])\s+(?=[\d\[(])", ",", re.sub(r"array|np\.int\d+", "", cell)))
     if not isinstance(cell, list):
         return cell
-    return [[each.get("start"), each.get("end")] if isinstance(each, dict) and "end" in each else each for each in cell]
+    pairs = ([each.get("start"), each["end"]] if isinstance(each, dict) and "end" in each else each for each in cell)
+    return [list(map(_offset, pair)) if isinstance(pair, list | tuple) else pair for pair in pairs]
+
+
+def _offset(cell: Any) -> Any:
+    return int(number) if (number := _number(cell)) is not None and number.is_integer() else cell
 
 
 def _structure(cell: Any) -> Any:

@@ -192,7 +192,10 @@ def _rows(
         for column, figures in beside.items():
             cells += [scores.get((system, column), Cell()), *(cell(system, column, each) for each in figures.values())]
         yield Row(system, "", cells)
+        chose = any(_chose_passages(pools[system, column]) for column in beside if (system, column) in pools)
         for name, figure in below.items():
+            if name in _EVIDENCE and not chose:
+                continue
             own = {column: cell(system, column, figure) for column in beside}
             if any(each.value is not None for each in own.values()):
                 yield short_row(system, name, own)
@@ -200,6 +203,11 @@ def _rows(
     for name in dict.fromkeys(name for name, _ in floors.values()):
         yield short_row(name, "", {column: Cell(floor[1]) for column, floor in floors.items() if floor[0] == name})
     yield short_row("n", "", {column: _count(pool) for column, pool in largest.items()})
+
+
+def _chose_passages(pool: Pool) -> bool:
+    """Otherwise its evidence recall is only that of the configuration, and is the same for every system."""
+    return pool.results.evidence_from == "cited" or any(each.context_spans for each in pool.predictions)
 
 
 def _size(pool: Pool) -> tuple[int, list[tuple[str, list[str]]]]:

@@ -15,6 +15,7 @@ from harness.runs.folder import Run
 from harness.runs.pooling import Pool, pool_runs
 from harness.runs.results import Results
 from harness.settings import Settings
+from qa_corpus.support.formatting import format_list
 from qa_corpus.support.storage import hash_value
 
 # These can be long or private, so a label has a hash in their place.
@@ -94,20 +95,21 @@ def lay_out(runs: Sequence[Run], *, joins_configs: bool = False, joins_lengths: 
                 own.append(f"max length {length:,}")
     shared = [each for each in settings[0] if all(each in others for others in settings)]
     details = [[each for each in own if each not in shared] for own in settings]
-    if joins_configs:
-        questions = [column.questions for column in columns]
-        for own, read in zip(details, _not_shared(questions, list(map(_config_and_build, pools))), strict=True):
-            own[:0] = read
-    return Layout(dict(zip(zip(_labels(pools, details, columns), columns, strict=True), pools, strict=True)), shared)
+    read = _not_shared([column.questions for column in columns], list(map(_config_and_build, pools)))
+    labels = _labels(pools, read, details, columns)
+    return Layout(dict(zip(zip(labels, columns, strict=True), pools, strict=True)), shared)
 
 
-def _labels(pools: Sequence[Pool], settings: list[list[str]], columns: Sequence[Column]) -> list[str]:
+def _labels(
+    pools: Sequence[Pool], read: list[list[str]], settings: list[list[str]], columns: Sequence[Column]
+) -> list[str]:
+    """`read` is each pool's configuration and build, where its column has several."""
     all_results = [pool.results for pool in pools]
     names = _system_names(all_results)
     # A --name stands for its system's settings, unless several systems have that name.
     details = [
-        [each for each in own if not results.name or each in needed or each in _ALWAYS_SHOWN]
-        for results, own, needed in zip(all_results, settings, _not_shared(names, settings), strict=True)
+        rows + [each for each in own if not results.name or each in needed or each in _ALWAYS_SHOWN]
+        for results, rows, own, needed in zip(all_results, read, settings, _not_shared(names, settings), strict=True)
     ]
 
     def distinguish(groups: Iterable[Hashable], detail: Callable[[Results], str]) -> None:
@@ -218,7 +220,7 @@ def _with_configs_joined(pools: Sequence[Pool], columns: Sequence[Column]) -> li
         first, *others = (named_settings(pools[place].build) for place in group)
         build = [each for each in first if all(each in other for other in others)]
         configs = sorted({columns[place].config for place in group})
-        joined.append(column._replace(config=" and ".join(configs), build=", ".join(build)))
+        joined.append(column._replace(config=format_list(configs), build=", ".join(build)))
     return joined
 
 

@@ -27,6 +27,7 @@ from harness.runs.folder import find_runs, unfinished_notes
 from harness.runs.pooling import Pool
 from harness.tasks.predictions import Prediction, Usage
 from qa_corpus.support.errors import InputError, require_known
+from qa_corpus.support.formatting import format_list
 from qa_corpus.support.storage import write_atomically
 
 logger = logging.getLogger(__name__)
@@ -130,7 +131,8 @@ _AXES = {
     "tokens": _Axis(
         "Input and output tokens for a question (log scale)",
         _tokens_spent,
-        "no count of tokens. A server counts them, and your own system can give Answer(input_tokens=...)",
+        "no count of tokens. A server counts them, and your own system can give Answer(input_tokens=...). "
+        "--against length estimates them",
     ),
     "cost": _Axis(
         "Cost of a question (log scale)",
@@ -178,7 +180,7 @@ def _series(layout: Layout) -> Series:
 
 def _by_amount(against: str, series: Series, notes: list[str]) -> Panel | None:
     """A pool whose amount is unknown, or is 0, has no place on a log scale. It is left out, and added to `notes`."""
-    axis, curves, drawn = _AXES[against], defaultdict(list), []
+    axis, curves, drawn, left_out = _AXES[against], defaultdict(list), [], []
     assert axis.amount
     for name, pools in series.items():
         for pool in pools:
@@ -186,8 +188,9 @@ def _by_amount(against: str, series: Series, notes: list[str]) -> Panel | None:
                 curves[name].append(_point(amount.value, pool)._replace(caveat=amount.caveat))
                 drawn.append(pool)
             else:
-                length = f" at {length_name(_max_length(pool))}" if len(pools) > 1 else ""
-                notes.append(f"{name}{length} is not drawn against {against}: it has {axis.missing}.")
+                left_out.append(f"{name} at {length_name(_max_length(pool))}" if len(pools) > 1 else name)
+    if left_out:
+        notes.append(f"Not drawn against {against}: {format_list(left_out)}. These runs have {axis.missing}.")
     ordered = {name: sorted(points, key=lambda point: point.x) for name, points in curves.items()}
     return _panel(against, "at each point", ordered, drawn) if drawn else None
 
@@ -312,7 +315,7 @@ def _key(plot: Plot, looks: dict[str, Look]) -> list[tuple[str, Line2D]]:
     key = [(name, Line2D([], [], **look)) for name, look in looks.items()]
     key += [(name, Line2D([], [], **_FLOOR_LINE)) for name in sorted({p.floor[0] for p in plot.panels if p.floor})]
     caveats = {point.caveat for panel in plot.panels for points in panel.curves.values() for point in points}
-    grey = _look(0) | {"color": "0.4", "linestyle": ""}
+    grey: Look = _look(0) | {"color": "0.4", "linestyle": ""}
     return key + [(each, Line2D([], [], **grey, **_CAVEAT_FILLS[each])) for each in sorted(caveats - {""})]
 
 
@@ -321,11 +324,13 @@ def _draw_panel(axes: Axes, panel: Panel, looks: dict[str, Look]) -> None:
     nearness = _set_place_axis(axes) if panel.against == "place" else _set_log_axis(axes, every_x)
     for name, points in panel.curves.items():
         moved = axes.transData + ScaledTranslation(_nudge(name, panel, nearness), 0, axes.figure.dpi_scale_trans)
-        look = looks[name] | {"transform": moved}
-        axes.plot([point.x for point in points], [point.value for point in points], **look | {"marker": ""})
+        look: Look = looks[name] | {"transform": moved}
+        line: Look = look | {"marker": ""}
+        bar: Look = line | {"linewidth": 0.7}
+        axes.plot([point.x for point in points], [point.value for point in points], **line)
         for point in points:
             if point.interval:
-                axes.plot([point.x] * 2, point.interval, **look | {"marker": "", "linewidth": 0.7})
+                axes.plot([point.x] * 2, point.interval, **bar)
             axes.plot([point.x], [point.value], **look, **_CAVEAT_FILLS[point.caveat])
             axes.update_datalim([(point.x, y) for y in [point.value, *(point.interval or [])]])
     if panel.floor:

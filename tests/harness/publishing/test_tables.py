@@ -294,13 +294,15 @@ def test_every_way_of_reading_stands_in_one_table_and_one_figure_with_what_it_sp
     assert all(row["mark"] for row in rows[:5])
     assert (rows[0]["evidence recall"], rows[1]["evidence recall"]) == ("0.0", "1.0")
     assert re.search(r"\| 900 \((\w)\) \| 40 \(\1\) \| 0.00002 \(\1\) \|", cli("table", "runs", "--cost").out)
-    assert "↳ evidence recall" in cli("table", "runs").out
+    assert rows[4]["system"] == "Passages (gutenberg_passages)"
+    assert "↳ evidence recall" in cli("table", *Path("runs").glob("*agent*")).out
+    assert "↳ evidence recall" not in cli("table", *Path("runs").glob("*longest*")).out
     for against, amounts in {"tokens": [940, 102, 102, 102], "cost": [0.00002, *[0.00022] * 3]}.items():
         [panel] = make_plot(lay_out(find_runs(["runs"]).runs, joins_configs=True), against).panels
         points = [point for own in panel.curves.values() for point in own]
         assert ([point.x for point in points], len(panel.curves)) == (pytest.approx(amounts), 3)
         outcome = cli("plot", "runs", "--against", against, "--out", "a.svg")
-        assert re.search(f"baseline:longest.* is not drawn against {against}", outcome.err)
+        assert re.search(f"Not drawn against {against}: baseline:longest", outcome.err)
         assert ">self-reported<" in Path("a.svg").read_text()
     found = json.loads(cli("compare", *Path("runs").glob("*longest*"), *Path("runs").glob("*agent*"), "--json").out)
     assert found["evidence_recall"]["difference"] == 1

@@ -86,6 +86,12 @@ def test_seeds_are_one_row_and_one_side_of_a_comparison(cli, sample_build):
     assert [point.value for point in curves["baseline:random"]] == pytest.approx([fmean(scores)])
 
 
+def test_numbered_repeats_count_even_if_they_agree_and_a_copy_does_not(cli, sample_build):
+    for folder, repeat in {"a": 1, "b": 2, "copy": 2}.items():
+        relabel(run_evaluation("baseline:longest", data=sample_build, limit=9, out=f"runs/{folder}"), repeat=repeat)
+    assert "SD 0.000 over 2 runs" in cli("table", "runs").out
+
+
 def test_samples_drawn_by_other_seeds_pool_and_other_limits_do_not(cli, sample_build):
     asked = set()
     for seed, limit in [(0, 9), (1, 9), (2, 20)]:

@@ -119,6 +119,7 @@ def first_answer(content, name="answers.csv"):
             for spans in [
                 "[[0, 3], [8, 15]]",
                 "[(0, 3), (8, 15)]",
+                "[[0.0, 3.0], ['8', '15']]",
                 "[[ 0  3]\n [ 8 15]]",
                 "[array([0, 3]) array([ 8, 15])]",
                 "[{'start': 0, 'end': 3}, {'start': 8, 'end': 15}]",
