@@ -31,7 +31,7 @@ def main(editions: int = 20) -> None:
 
 def _restored(text: str, questions: list[Question]) -> list[str]:
     """The words of the book, with the original put back at each span. A span with other words is a KeyError."""
-    originals = {}
+    originals: dict[tuple[int, int], str] = {}
     for each in questions:
         known = {edit.versions[each.label or 0]: edit.find for edit in each.edits} | dict.fromkeys(each.quotes, "")
         originals |= {span: known[" ".join(text[slice(*span)].split())] for span in each.evidence + each.decoys}

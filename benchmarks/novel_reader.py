@@ -18,14 +18,12 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 from who_ranker import development_questions
 
-from harness.evaluation.novel.characters import Candidates
-from harness.evaluation.novel.reader import NovelReader
-from harness.evaluation.novel.recipe import RECIPE_FILE, shipped_recipe
-from harness.evaluation.novel.system import MOST_TOKENS
-from harness.evaluation.systems import System, find_system
 from harness.questions import Example, Question
 from harness.runs.folder import Run, read_run
 from harness.settings import Settings
+from harness.systems import find_system
+from harness.systems.novel_reader import MOST_TOKENS, RECIPE_FILE, Candidates, NovelReader, shipped_recipe
+from harness.systems.system import Setup
 from harness.tasks.option_references import depends_on_order
 from harness.tasks.rows import choice_examples, open_rows, rows_hash, sample_over_works
 from qa_corpus.retrieval.learned import Learned
@@ -218,9 +216,9 @@ def _examples(data: str, split: str, limit: int | None) -> list[Example]:
 
 
 @cache
-def _system(model: str, scorer: str | None, dtype: str) -> System:
+def _system(model: str, scorer: str | None, dtype: str) -> Setup:
     settings = Settings.from_flags(dtype=dtype, max_length=None if scorer == "nli" else MOST_TOKENS)
-    return find_system(model, scorer, None, settings)
+    return find_system(model, settings.with_flags(scorer=scorer)).setup(settings)
 
 
 def _padded(rows: list[np.ndarray]) -> np.ndarray:

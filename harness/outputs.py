@@ -31,6 +31,8 @@ class Reply:
     reasoning_tokens: int = 0
     estimated_tokens: int = 0
     """Of the prompt and the reply together, where the server counted neither."""
+    tool_calls: Sequence[Mapping[str, Any]] = ()
+    """As the server sent them. An agent's last reply is stored without any."""
 
     def as_stored(self) -> dict[str, Any]:
         return _changed_fields(self)
@@ -111,5 +113,7 @@ class Capabilities:
     """It gives scores on which a threshold can be tuned."""
     reads_every_option: bool = False
     """It ranks hundreds of options, and needs no shortlist."""
+    searches: bool = False
+    """It is given a whole book, and chooses for itself what to read."""
     logit_scale: float = 1.0
     """What turns its scores into logits."""

@@ -11,9 +11,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from harness.endpoints.chat import ChatClient
+from harness.endpoints.tokens import prompt_tokens
 from harness.evaluation.earlier_answers import CHOICES, Choice
-from harness.models.endpoint import Client
-from harness.models.token_estimates import prompt_tokens
 from harness.outputs import Reply, unanswered_cause
 from harness.questions import Question as Asked
 from harness.scorers.replies import scored_reply, without_thinking
@@ -80,7 +80,7 @@ def write_quiz(book: Path, model: str, out: Path, settings: EndpointSettings, ch
     if out.exists() and choice != "overwrite":
         raise InputError(f"{out} exists, and is left as it is. Choose another --out, or add --overwrite.")
     novel, report = _read(book), Report(out, out.with_suffix(".replies.jsonl"))
-    writer = _LoggedClient(Client(model, settings), model, report.replies, choice)
+    writer = _LoggedClient(ChatClient(model, settings), model, report.replies, choice)
     _sit_blind(novel, _draft(novel, writer, report), writer, report)
     if not report.kept:
         raise InputError(
@@ -187,7 +187,7 @@ def _sitting(reader: "_LoggedClient", text: str, questions: list[Question]) -> l
 class _LoggedClient:
     """Each reply is on disk before it is read. The log only grows: --overwrite just marks a new start in it."""
 
-    def __init__(self, client: Client, model: str, path: Path, choice: Choice) -> None:
+    def __init__(self, client: ChatClient, model: str, path: Path, choice: Choice) -> None:
         self._client, self._model, self._path, self._replies = client, model, path, dict[str, Reply]()
         for line in path.read_bytes().splitlines() if path.exists() else ():
             with suppress(ValueError, LookupError, TypeError, AttributeError):  # A kill cut this line short.

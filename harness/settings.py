@@ -17,19 +17,20 @@ from qa_corpus.support.errors import InputError, require_known, require_positive
 DTYPES = ("auto", "float32", "bfloat16", "float16", "int8")
 OVERFLOWS = ("retrieve", "truncate", "windows", "around-section", "fail")
 FORMS = ("concatenated", "rewritten")
+ON_ERRORS = ("stop", "wrong")
 CONTROLS = ("closed-book", "options-only", "reordered")
 
 _PRICES = ("input_price", "cached_input_price", "output_price")
 # A run can resume with other values of these, which change its cost, its speed or its rounding at most.
 _INCIDENTAL = {"device", "device_map", "batch_tokens", "batch_size", "controls", "concurrency", "timeout"}
-_INCIDENTAL |= {"max_tokens_total", "api_key_env", "keep_flagged", *_PRICES}
+_INCIDENTAL |= {"max_tokens_total", "api_key_env", "keep_flagged", "retries", "on_error", *_PRICES}
 # Any other flag is named only where it is set, so that a new flag changes no stored run's key.
 _ALWAYS_NAMED = {"dtype", "max_length", "overflow", "closed_book", "form", "threshold", "chat_template", "seed"}
 _ALWAYS_NAMED |= {"trust_remote_code", "endpoint", "request"}
 
 
 def flag_of(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
+    return "--no-chat-template" if name == "chat_template" else f"--{name.replace('_', '-')}"
 
 
 def _require_not_negative(**numbers: float | None) -> None:
@@ -106,14 +107,38 @@ class PromptSettings:
 
 
 @dataclass(frozen=True, kw_only=True)
-class EndpointSettings:
+class CallSettings:
+    """How a server or a function is called, and what a failure does. None is that system's own default."""
+
+    concurrency: int | None = None
+    retries: int | None = None
+    on_error: str = "stop"
+
+    def __post_init__(self) -> None:
+        require_positive(concurrency=self.concurrency)
+        _require_not_negative(retries=self.retries)
+        require_known("--on-error", self.on_error, ON_ERRORS)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FunctionSettings(CallSettings):
+    """How a user's own function is called."""
+
+    batch_size: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_positive(batch_size=self.batch_size)
+
+
+@dataclass(frozen=True, kw_only=True)
+class EndpointSettings(CallSettings):
     """Which server is asked, how, and at what price."""
 
     endpoint: str | None = None
     api_key_env: str | None = None
     request: Mapping[str, Any] | None = None
     timeout: int = 600
-    concurrency: int = 4
     max_new_tokens: int | None = None
     allow_truncation: bool = False
     questions_per_request: int = 1
@@ -123,7 +148,8 @@ class EndpointSettings:
     output_price: float | None = None
 
     def __post_init__(self) -> None:
-        require_positive(concurrency=self.concurrency, timeout=self.timeout, max_new_tokens=self.max_new_tokens)
+        super().__post_init__()
+        require_positive(timeout=self.timeout, max_new_tokens=self.max_new_tokens)
         require_positive(questions_per_request=self.questions_per_request, max_tokens_total=self.max_tokens_total)
         _require_not_negative(**{name: getattr(self, name) for name in _PRICES})
         if self.cached_input_price is not None and self.input_price is None:
@@ -132,16 +158,6 @@ class EndpointSettings:
     @property
     def has_prices(self) -> bool:
         return any(getattr(self, name) is not None for name in _PRICES)
-
-
-@dataclass(frozen=True, kw_only=True)
-class FunctionSettings:
-    """How a user's own function is called."""
-
-    batch_size: int | None = None
-
-    def __post_init__(self) -> None:
-        require_positive(batch_size=self.batch_size)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -180,9 +196,11 @@ class TaskSettings:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReaderSettings:
-    """For the systems that read a book with another model."""
+class SystemSettings:
+    """What completes MODEL: how it is scored, its revision on the hub, and the model that reads for a reader."""
 
+    scorer: str | None = None
+    revision: str | None = None
     reader: str | None = None
 
 
@@ -201,7 +219,7 @@ class Settings:
     prompt: PromptSettings = field(default_factory=PromptSettings)
     function: FunctionSettings = field(default_factory=FunctionSettings)
     endpoint: EndpointSettings = field(default_factory=EndpointSettings)
-    reader: ReaderSettings = field(default_factory=ReaderSettings)
+    system: SystemSettings = field(default_factory=SystemSettings)
 
     @classmethod
     def from_flags(cls, **flags: Any) -> Self:
@@ -229,15 +247,10 @@ class Settings:
         )
         return list(dict.fromkeys(changed))
 
-    def refuse_endpoint_flags(self) -> None:
-        """Not checked on creation, because a submission has these settings and withholds the address."""
-        given = [name for name in self.changed_flags() if name in FOR_ENDPOINTS]
-        if given and self.endpoint.endpoint is None:
-            raise InputError(f"{flag_of(given[0])} is for a model behind an --endpoint. Name one, or leave it out.")
-
     def as_stored(self) -> dict[str, Any]:
         """By flag. The number type is the one that was used, so that a run never resumes in another."""
         flags = {name: value for group in vars(self).values() for name, value in asdict(group).items()}
+        del flags["scorer"], flags["revision"]  # A run records the ones that were used.
         return flags | {"dtype": self.model.number_type, "request": without_keys(self.endpoint.request)}
 
     def affecting_scores(self) -> dict[str, Any]:
@@ -251,7 +264,3 @@ def _with_flags(group: Any, flags: Mapping[str, Any]) -> Any:
     return replace(
         group, **{each.name: each.default if flags[each.name] is None else flags[each.name] for each in given}
     )
-
-
-FOR_ENDPOINTS = ("request", "api_key_env", "allow_truncation", "questions_per_request", "max_tokens_total", *_PRICES)
-FOR_LANGUAGE_MODELS = ("prompt", "system", "shots", "max_new_tokens", "form", "endpoint", *FOR_ENDPOINTS)

@@ -7,6 +7,7 @@ from qa_corpus.support.formatting import counted, format_price
 
 _DETAILS = {
     "counted_by_option": "That is one for each option. vLLM and llama.cpp get up to one for each token of an option.",
+    "is_budget": "That is the agent's whole budget, which it may not use up. It sends several requests for a question.",
     "truncated": "{:,} of the requests would be shortened to --max-length.",
     "cacheable_tokens": "About {:,} of the tokens repeat a text, and may come from the server's cache.",
     "price": "The prompts cost about {} without a cache.",

@@ -26,8 +26,8 @@ def evaluate(
         Argument(
             metavar="MODEL",
             help="What to score: a hub id, a local folder, a model's name at --endpoint, your own function as "
-            "mine.py:function, answers made elsewhere as predictions:FILE, the whole-book reader reader:novel, or a "
-            "baseline such as baseline:random, baseline:longest or baseline:overlap.",
+            "mine.py:function, answers made elsewhere as predictions:FILE, the whole-book reader reader:novel, the "
+            "search agent reader:agent, or a baseline such as baseline:random, baseline:longest or baseline:overlap.",
         ),
     ],
     data: flags.Data = None,
@@ -37,6 +37,9 @@ def evaluate(
     reader: flags.Reader = None,
     limit: flags.Limit = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="The run folder. Default: a folder in ./runs.")] = None,
+    name: Annotated[
+        str | None, Option(metavar="TEXT", help="What tables, plots and submissions call the system. Default: MODEL.")
+    ] = None,
     resume: flags.Resume = False,
     overwrite: Annotated[
         bool,
@@ -141,8 +144,20 @@ def evaluate(
     api_key_env: flags.ApiKeyEnv = None,
     request: flags.Request = None,
     concurrency: Annotated[
-        int, Option(metavar="N", help="With --endpoint, how many requests are sent at one time.")
-    ] = 4,
+        int | None,
+        Option(metavar="N", help="How many questions are asked at one time. Default: 4 of a server, 1 of a function."),
+    ] = None,
+    retries: Annotated[
+        int | None,
+        Option(metavar="N", help="How often a failed call is tried again. Default: 5 for a server, 0 for a function."),
+    ] = None,
+    on_error: Annotated[
+        str,
+        Option(
+            metavar="NAME",
+            help="What a call that still fails does: stop the run, or count its question as wrong and store the error.",
+        ),
+    ] = "stop",
     timeout: flags.Timeout = 600,
     allow_truncation: Annotated[
         bool,

@@ -57,7 +57,8 @@ Reader = Annotated[
     str | None,
     Option(
         metavar="MODEL",
-        help="With reader:novel, the model that reads the passages, in place of its own. It may be at an --endpoint.",
+        help="The model that reads for reader:novel, in place of its own, or for reader:agent. It may be at an "
+        "--endpoint.",
     ),
 ]
 Pooling = Annotated[
@@ -107,7 +108,12 @@ Data = Annotated[
 Split = Annotated[str, Option(metavar="NAME", help="The split to score: train, validation, test or all.")]
 Limit = Annotated[int | None, Option(metavar="N", help="Score only a sample of N questions, spread over the works.")]
 MaxLength = Annotated[
-    int | None, Option(metavar="N", help="The most tokens in one input. Default: the model's own limit.")
+    int | None,
+    Option(
+        metavar="N",
+        help="The most tokens in one input. Default: the model's own limit. For reader:agent, it is the most prompt "
+        "tokens in all of a question's requests, and the default is 32,000.",
+    ),
 ]
 Revision = Annotated[str | None, Option(metavar="NAME", help="A branch, tag or commit of the model on the hub.")]
 Device = Annotated[str, Option(metavar="NAME", help="Where a model runs: auto, cpu, cuda, cuda:1, mps and so on.")]

@@ -4,10 +4,13 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from qa_cli.printing import aligned, printable, with_difference, with_interval
-from qa_corpus.support.formatting import counted
+from qa_corpus.support.formatting import counted, format_price
 
 if TYPE_CHECKING:
     from harness.runs.results import Results
+
+
+_GROUPINGS = {"category": "keywords in the question", "about": "what the question is about"}
 
 
 def describe_run(returned: dict[str, Any]) -> str:
@@ -20,14 +23,40 @@ def describe_run(returned: dict[str, Any]) -> str:
     where = f", where {' and '.join(conditions)}" if (conditions := results.settings.get("where")) else ""
     split = ", ".join([results.split, *named_settings(results.build)])
     lines = [
-        f"{results.model} on {results.config}, {split}{where}: {counted(results.n, noun)}, "
+        f"{results.name or results.model} on {results.config}, {split}{where}: {counted(results.n, noun)}, "
         f"{counted(results.works, 'work')}, scorer {results.scorer}",
         *(figures(results) if results.is_scored else []),
-        *([_tokens(results.replies)] if results.replies else []),
         *(f"Note: {note}" for note in results.notes),
+        *_reading(results),
+        *([_tokens(results.replies)] if results.replies else []),
+        *(_breakdown(results) if results.task == "choice" and results.is_scored else []),
         f"Run folder: {returned['run_folder']}",
     ]
     return printable("\n".join(lines))
+
+
+def _reading(results: "Results") -> Iterator[str]:
+    if (metrics := results.metrics).get("evidence_recall") is not None:
+        source = "that it cited" if results.evidence_from == "cited" else "that it was given"
+        recall = _figure(metrics, "evidence_recall")
+        yield f"evidence recall {recall}, in the {metrics['words_cited']:,.0f} words {source}"
+    if usage := results.usage:
+        counts = {"input tokens": usage.input_tokens, "output tokens": usage.output_tokens}
+        spent = [f"{count:,.0f} {name}" for name, count in counts.items() if count is not None]
+        if usage.cost is not None:
+            spent.append(f"a cost of {format_price(usage.cost)}")
+        if spent:
+            yield f"for each question: {', '.join(spent)}{', as the system reported' if usage.self_reported else ''}"
+
+
+def _breakdown(results: "Results") -> Iterator[str]:
+    """Where a quiz names each question's kind, the groupings by keyword stay in results.json."""
+    groupings = results.breakdown
+    for name in ["kind"] if groupings.get("kind") else filter(groupings.get, groupings):
+        yield f"\nAccuracy by {_GROUPINGS.get(name, name.replace('_', ' '))}:"
+        parts = groupings[name].items()
+        yield aligned([f"  {each}", counted(part["n"], "question"), _figure(part, "accuracy")] for each, part in parts)
+    yield ""
 
 
 def _tokens(replies: dict[str, Any]) -> str:
@@ -63,8 +92,6 @@ def _choice(results: "Results") -> Iterator[str]:
         else:
             detail = f"{'reading' if name == 'closed_book' else 'the rest'} adds {with_difference(control['gain'])}"
         yield f"{name.replace('_', ' ')} {_figure(control, 'accuracy')}; {detail}"
-    parts = [(name, part) for grouping in results.breakdown.values() for name, part in grouping.items()]
-    yield aligned([f"  {name}", counted(part["n"], "question"), _figure(part, "accuracy")] for name, part in parts)
 
 
 def _entailment(results: "Results") -> Iterator[str]:

@@ -3,7 +3,7 @@
 import inspect
 import json
 import sys
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -51,6 +51,17 @@ def sweep(
             "place of the others.",
         ),
     ] = None,
+    name: Annotated[
+        list[str] | None,
+        Option(metavar="TEXT", help="What tables and plots call the system. With several models, write MODEL=TEXT."),
+    ] = None,
+    repeats: Annotated[
+        int,
+        Option(
+            metavar="N",
+            help="Run each cell N times on the same questions, each with the next seed. Tables and plots pool them.",
+        ),
+    ] = 1,
     dry_run: Annotated[
         bool,
         Option("--dry-run", help="Score nothing. List the cells, and count the requests and tokens for an --endpoint."),
@@ -64,10 +75,11 @@ def sweep(
     """
     from harness.evaluation.sweep import cell_name, run_sweep
 
-    shared = keywords(context, without={"models", "config", "max_length", "out"})
+    shared = keywords(context, without={"models", "config", "max_length", "name", "out"})
+    shared |= {"configs": config or (), "max_lengths": max_length or (), "names": name or ()}
     with redirect_stdout(sys.stderr):  # What a user's function prints is no part of the results.
         data = others["data"] or default_data()
-        found = run_sweep(models, data=data, out=out, configs=config or (), max_lengths=max_length or (), **shared)
+        found = run_sweep(models, data=data, out=out, **shared)
     if is_first_process():
         print(json.dumps(found, indent=2) if others["as_json"] else _describe(found, out))
     if failed := [cell for cell in found["cells"] if cell["status"] == "failed"]:
@@ -80,12 +92,18 @@ def sweep(
 
 
 def _describe(found: dict[str, Any], out: Path) -> str:
+    from harness.evaluation.sweep import cell_name
+
     cells = found["cells"]
     rows = list(map(_row, cells))
     columns = [name for name in rows[0] if any(row[name] for row in rows)]
     lines = [aligned([columns, *([row[name] for name in columns] for row in rows)])]
-    notes = Counter(note for cell in cells for note in cell.get("notes", ()))
-    lines += [f"Note, on {counted(count, 'cell')}: {note}" for note, count in notes.items()]
+    noted: dict[str, list[str]] = defaultdict(list)
+    for cell in cells:
+        for note in cell.get("notes", ()):
+            noted[note].append(cell_name(cell))
+    for note, names in noted.items():
+        lines.append(f"Note, on {'every cell' if len(names) == len(cells) > 1 else '; '.join(names)}: {note}")
     if not found.get("dry_run"):
         lines += [f"For a table of these runs: sparknotes-qa table {out}"] * (found["failed"] < len(cells))
     elif found["requests"]:
@@ -106,6 +124,7 @@ def _row(cell: dict[str, Any]) -> dict[str, str]:
         "model": cell["model"],
         "configuration": cell["config"] or "",
         "length": number("max_length"),
+        "repeat": number("repeat"),
         "status": cell["status"],
         "questions": number("n"),
         "score": score,

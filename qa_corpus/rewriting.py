@@ -1,12 +1,5 @@
-"""An optional model that rewrites what the rules left in doubt. Its replies are cached and checked.
-Asking a model for the rewrites that fell back, and keeping those that pass their checks.
-Whether a model's reply keeps to the words that it was given. Each check returns the text to use, or "".
-Greedy replies from a causal or encoder-decoder model on this machine.
-Replies from a server with OpenAI's chat interface.
-A model's replies on disk, as it gave them, so that a repeated or interrupted build need ask nothing twice.
-"""
+"""An optional model that rewrites what the rules left in doubt. Its replies are cached and checked."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +7,6 @@ from datetime import datetime
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, Protocol
-from urllib.parse import urlsplit
 
 from ftfy.fixes import uncurl_quotes
 
@@ -26,7 +18,7 @@ from qa_corpus.english.lexicon import AUXILIARIES, CARDINALS, FUNCTION_WORDS, WH
 from qa_corpus.english.text import plain_words
 from qa_corpus.english.vocabulary import lemmas
 from qa_corpus.statements import EMPTY, TOO_LONG, Rewrite, Statement
-from qa_corpus.support.api_keys import KEY_ADVICE, key_for, openai_client, redact_keys
+from qa_corpus.support.connection import Connection, ServerError, base_address
 from qa_corpus.support.errors import InputError, first_line
 from qa_corpus.support.storage import cache_folder, hash_value, read_versioned_json, write_json
 
@@ -81,7 +73,6 @@ _FRAMING = word_set("following happen happened happens many much")
 _MOST_NEW_TOKENS = 128
 
 
-_RETRIES = 5
 _TIMEOUT_SECONDS = 120
 _REQUESTS_AT_ONCE = 4
 
@@ -273,53 +264,31 @@ class EndpointWriter:
     weights_hash: str | None = None
 
     def __init__(self, model: str, address: str, key_variable: str | None) -> None:
-        self._model, self._base = model, _base_of(address)
-        self.identity: object = {"endpoint": self._base, "model": model}
-        self._key = key_for(self._base, key_variable)
-        self._sampling: dict[str, Any] = {"temperature": 0}
-        self._client = openai_client(self._base, self._key, _TIMEOUT_SECONDS, _RETRIES)
+        self._model, base = model, base_address(address, "--rewriter-endpoint")
+        self.identity: object = {"endpoint": base, "model": model}
+        self._url, self._sampling = f"{base}/chat/completions", {"temperature": 0}
+        remedy = "Check --rewriter and the address, which usually ends in /v1. Then build again with --resume."
+        remedies = dict.fromkeys(["field", "size", "length", "address"], remedy)
+        self._connection = Connection(base, key_variable, _TIMEOUT_SECONDS, remedies=remedies)
 
     def write(self, prompts: list[str]) -> Iterator[str]:
         with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
-            yield from pool.map(self._reply, prompts)
+            yield from pool.map(lambda each: self._connection.retried(self._url, lambda: self._reply(each)), prompts)
 
     def _reply(self, prompt: str) -> str:
-        import openai
-
         sampling = self._sampling
+        request = {"model": self._model, "messages": [{"role": "user", "content": prompt}], **sampling}
         try:
-            request = {"model": self._model, "messages": [{"role": "user", "content": prompt}], **sampling}
-            return _text_of(
-                json.loads(self._client.post("/chat/completions", body=request, cast_to=bytes))["choices"][0]
-            )
-        except openai.APIError as error:
-            if isinstance(error, openai.BadRequestError) and sampling and "temperature" in str(error):
+            return _text_of(self._connection.post(self._url, request)["choices"][0])
+        except ServerError as error:
+            if error.status == 400 and sampling and "temperature" in error.message:
                 self._sampling = {}  # Reasoning models refuse any but their own.
                 return self._reply(prompt)
-            if error.code == "content_filter":
+            if error.finish_reason:
                 return ""
-            raise self._failure(first_line(error).rstrip(".")) from None
-        except (ValueError, LookupError, TypeError, AttributeError):
-            raise self._failure("its reply is not a chat completion") from None
-
-    def _failure(self, cause: str) -> InputError:
-        return InputError(
-            f"The rewriter at {self._base} failed: {redact_keys(cause, self._key)}. Check the address (it usually ends "
-            f"in /v1) and the model's name, then build again with --resume, which keeps the replies so far. "
-            f"{KEY_ADVICE}"
-        )
-
-
-def _base_of(address: str) -> str:
-    try:
-        parts = urlsplit(address.strip())
-        is_usable = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        is_usable = False
-    if not is_usable or parts.username or parts.query:
-        example = "http://localhost:8000/v1"
-        raise InputError(f"--rewriter-endpoint takes a plain address, as {example}. {KEY_ADVICE}")
-    return parts.geturl().rstrip("/").removesuffix("/chat/completions")
+            raise
+        except (LookupError, TypeError, AttributeError):
+            raise ServerError("its reply is not a chat completion") from None
 
 
 def _text_of(choice: dict[str, Any]) -> str:

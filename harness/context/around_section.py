@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 from harness.context.limits import Fits, most_for_all, reads_any_length
 from harness.context.overflows import Spans
+from harness.endpoints.scoring import EndpointScorer
 from harness.questions import Key, Question
-from harness.scorers.endpoint import EndpointScorer
-from harness.scorers.function import fits_by_characters
-from harness.scorers.protocol import Scorer
+from harness.scorers.protocol import Scorer, fits_by_characters
 from harness.tasks.protocol import Task
 from qa_corpus.english.text import Span, texts_of
 from qa_corpus.retrieval.book_text import GAP

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from harness.context.around_section import in_book
 from harness.context.limits import too_long
 from harness.context.overflows import Overflow, Shorten, Spans, fail
+from harness.endpoints.scoring import ServerScorer
 from harness.outputs import Answer
 from harness.questions import Key, Question
-from harness.scorers.endpoint import ServerScorer
 from harness.scorers.protocol import Scorer, Streaming
 from harness.tasks.prompts import Numbered
 from harness.tasks.shortlist import SHORTLISTED

@@ -5,8 +5,7 @@ from dataclasses import replace
 from functools import lru_cache, partial
 
 from harness.questions import Question
-from harness.scorers.function import fits_by_characters
-from harness.scorers.protocol import Scorer
+from harness.scorers.protocol import Scorer, fits_by_characters
 from harness.tasks.prompts import Numbered
 from qa_corpus.support.errors import InputError
 

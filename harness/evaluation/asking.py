@@ -4,15 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from harness.context.overflows import overflow_of
 from harness.context.passages import readable, retrieved_spans
-from harness.evaluation.novel import NAME as NOVEL_READER
-from harness.evaluation.novel.reader import NovelReader
-from harness.evaluation.novel.system import named_system, retriever_for
-from harness.evaluation.scoring import checked_answers
 from harness.outputs import Answer, unanswered_cause
 from harness.questions import Question
+from harness.scorers.protocol import checked_answers
 from harness.settings import Settings
+from harness.systems import find_system
 from harness.tasks.predictions import UNANSWERED
 from harness.tasks.protocol import chosen_option
 from qa_corpus.books.alignment import headings_over
@@ -40,30 +37,29 @@ def ask_book(
     question, options = clean(question), [clean(option) for option in options]
     _check(question, options)
     require_positive(budget=budget)
-    if model != NOVEL_READER:
-        budget = budget or PASSAGE_BUDGET
-    elif budget:
-        raise InputError(f"{NOVEL_READER} decides how much it reads. Leave out --budget.")
-    retriever = overflow_of(
-        settings.context, settings.model, retriever_for(model, settings.context.retriever)
-    ).retriever
+    system = find_system(model, settings.with_flags(scorer=scorer), settings.context.retriever)
     file = read_book(book)
     cleaned, cuts = (
         (file.cleaned, []) if keep_front_matter else authors_text(file.cleaned, file.header.title, file.header.author)
     )
     text = cleaned.text
-    system = named_system(model, scorer, None, settings, in_words=not options)
-    reader = system.load()
+    setup = system.setup(system.settings, in_words=not options)
+    chooses_length = setup.kind == "reader" or setup.scorer == "agent"
+    if budget and chooses_length:
+        raise InputError(f"{model} decides how much it reads. Leave out --budget.")
+    reader = setup.load()
     if not options and not reader.capabilities.answers_in_words:
-        raise InputError(f"The {system.scorer} scorer chooses among options. Add them with --option TEXT.")
+        raise InputError(f"The {setup.scorer} scorer chooses among options. Add them with --option TEXT.")
     if reader.untrained:
         raise InputError(f"{model} has an untrained head, so it would only guess. Choose another --model.")
     asked = Question("asked", text, question, tuple(options))
-    if isinstance(reader, NovelReader):
+    if reader.capabilities.searches:
         scored = reader.answer([asked])[0]
-        spans = [(start, end) for start, end in scored.context_spans or [[0, len(text)]]]
+        given = [[0, len(text)]] if scored.context_spans is None else scored.context_spans
+        spans = [(start, end) for start, end in given]
     else:
-        spans = retrieved_spans(asked, reader, budget, retriever)
+        words = None if chooses_length else budget or PASSAGE_BUDGET
+        spans = retrieved_spans(asked, reader, words, system.overflow.retriever)
         scored = checked_answers(reader, [replace(asked, context=readable(text).context(spans))])[0]
     found = _answer(scored, asked)
     chapters = chapters_of(cleaned)
@@ -73,7 +69,7 @@ def ask_book(
         for start, end in spans
     ]
     left_out = [{"reason": cut.reason, "detail": cut.describe()} for cut in cuts]
-    return found | {"model": system.name, "scorer": system.scorer, "passages": passages, "cuts": left_out}
+    return found | {"model": setup.name, "scorer": setup.scorer, "passages": passages, "cuts": left_out}
 
 
 def _answer(scored: Answer, question: Question) -> dict[str, Any]:

@@ -11,7 +11,18 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from harness.evaluation.plan import Plan
-from harness.runs.folder import RESULTS_NAME, Journal, finished_run, is_superseded, journal_files
+from harness.outputs import Answer
+from harness.questions import Key
+from harness.runs.folder import (
+    RESULTS_NAME,
+    Journal,
+    answers_of,
+    finished_run,
+    is_superseded,
+    journal_files,
+    read_run,
+    supersede,
+)
 from harness.runs.results import Results
 from harness.settings import Settings
 from qa_corpus.support.errors import InputError
@@ -60,7 +71,7 @@ def earlier_answers(plan: Plan, folder: Path, choice: Choice) -> Earlier:
                 f"Choose another --out, or add --overwrite to replace it.{_flagged_advice(plan)}"
             )
         return Earlier(discards=True)
-    if plan.is_provable or (choice == "resume" and (finished or is_begun)):
+    if not plan.system.can_change_unseen or (choice == "resume" and (finished or is_begun)):
         return Earlier(finished)
     if choice == "overwrite":
         return Earlier(discards=True)
@@ -69,6 +80,25 @@ def earlier_answers(plan: Plan, folder: Path, choice: Choice) -> Earlier:
     if choice == "resume":
         _refuse_other_answers(plan, folder)
     return Earlier()
+
+
+def kept_answers(plan: Plan, folder: Path, earlier: Earlier) -> dict[Key, Answer]:
+    """Those that the run will not ask again. A question on which the system failed has none."""
+    if earlier.discards and plan.system.can_change_unseen:
+        return {}
+    stored = answers_of(read_run(folder)) if earlier.finished else {}
+    return {key: answer for key, answer in stored.items() if answer.error is None} | Journal(folder, plan.key).scored
+
+
+def is_complete(plan: Plan, folder: Path, earlier: Earlier) -> bool:
+    """Whether a finished run has every answer that the plan asks for."""
+    if not earlier.finished or not set(plan.settings.task.control_names) <= set(earlier.finished.controls):
+        return False
+    return all(answer.error is None for answer in answers_of(read_run(folder)).values())
+
+
+def discard_answers(plan: Plan, folder: Path) -> None:
+    supersede(folder, None if plan.system.can_change_unseen else plan.key)
 
 
 def _refuse_other_answers(plan: Plan, folder: Path) -> None:
@@ -100,7 +130,7 @@ def described_answers(folder: Path, key: str | None = None) -> str:
 
 def default_folder(first: Path, plan: Plan, choice: Choice) -> Path:
     """Without --out, each run of a server or of a user's code has a numbered folder, so that none replaces another."""
-    if plan.is_provable:
+    if not plan.system.can_change_unseen:
         return first
     if choice == "resume" and not first.exists():
         # The name ends in the run's key, so the same model and rows with other settings are in a folder beside it.

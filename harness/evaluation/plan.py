@@ -1,4 +1,4 @@
-"""What a run will ask, and of whom. All of it is known before any weights are loaded."""
+"""The questions, controls, shots and system of one run, worked out before any model is loaded."""
 
 import logging
 from dataclasses import asdict, dataclass, replace
@@ -7,10 +7,7 @@ from typing import Any
 
 from harness.context.around_section import left_out, require_sections, with_sections
 from harness.context.overflows import Spans
-from harness.evaluation.cost import check_sharing
-from harness.evaluation.kept_model import KeptModel
 from harness.evaluation.shots import draw_shots
-from harness.evaluation.systems import System
 from harness.evaluation.workers import Workers
 from harness.questions import Example, Key, Question
 from harness.runs.notes import overlap_note
@@ -18,6 +15,7 @@ from harness.runs.results import RunIdentity
 from harness.runs.training_record import training_overlap
 from harness.scorers.protocol import Scorer
 from harness.settings import Settings
+from harness.systems.system import Setup, System
 from harness.tasks import make_task
 from harness.tasks.cast import books_hash, require_books
 from harness.tasks.prompts import Shot, compiled, variables_of
@@ -49,7 +47,6 @@ def checked_settings(settings: dict[str, Any], retriever: Any, prompt: str | Pat
             raise InputError("--prompt does not show the text. Put {{ context }} in it, or add --closed-book.")
         settings = settings | {"prompt": template}
     checked = Settings.from_flags(**settings, retriever=None if retriever is None else retriever_name(retriever))
-    checked.refuse_endpoint_flags()
     if checked.endpoint.max_tokens_total and Workers(checked.model.device).count > 1:
         raise InputError("--max-tokens-total counts in one process. Start only one, and raise --concurrency.")
     return checked
@@ -57,8 +54,8 @@ def checked_settings(settings: dict[str, Any], retriever: Any, prompt: str | Pat
 
 @dataclass(frozen=True)
 class Plan:
-    model: KeptModel
     system: System
+    setup: Setup
     rows: Rows
     limit: int | None
     settings: Settings
@@ -66,21 +63,24 @@ class Plan:
     """With `--overflow around-section`, it has every question that may be asked, until the plan is `narrowed`."""
     shots: list[Shot]
     workers: Workers
+    repeat: int = 1
+    """Its number, where a sweep runs one system several times."""
     key: str = ""
+    """Answers are taken up only under the same key. `keyed` sets it."""
     left_out: dict[str, int] | None = None
     excluded_ids: tuple[str, ...] = ()
     """The questions that are left out."""
 
     @property
     def identity(self) -> RunIdentity:
-        system, examples = self.system, self.task.examples
+        setup, examples = self.setup, self.task.examples
         return RunIdentity(
             task=self.task.name,
-            model=system.name,
-            model_revision=system.revision,
-            weights_hash=system.weights_hash,
-            scorer=system.scorer,
-            scoring_version=scoring_version(self.task),
+            model=setup.name,
+            model_revision=setup.revision,
+            weights_hash=setup.weights_hash,
+            scorer=setup.scorer,
+            scoring_version=max(scoring_version(self.task), setup.changed_in),
             config=self.rows.config,
             split=self.rows.split,
             limit=self.limit,
@@ -92,14 +92,14 @@ class Plan:
             rows_hash=rows_hash(examples),
         )
 
-    @property
-    def is_provable(self) -> bool:
-        return self.model.is_provable
+    def keyed(self) -> "Plan":
+        """Apart from planning, because the key holds the number type, which only torch can settle."""
+        return replace(self, key=self.workers.gathered(_run_key(self))[0])
 
     def with_controls(self, names: list[str]) -> "Plan":
         settings = self.settings.with_flags(controls=names + self.settings.task.control_names)
         task = _task(self.rows, self.limit, settings, self.excluded_ids)
-        return replace(self, settings=settings, task=task, system=self.model.system(settings, task, self.rows))
+        return replace(self, settings=settings, task=task, setup=self.system.setup_for(settings, task, self.rows))
 
     def narrowed(self) -> "Plan":
         """To the questions whose chapters fit the shortest length, which only the model's tokenizer can tell."""
@@ -108,7 +108,7 @@ class Plan:
         shortest = self.settings.with_flags(
             max_length=self.settings.context.shortest_length or self.settings.context.max_length
         )
-        scorer = replace(self, system=self.model.system(shortest, self.task, self.rows)).scorer()
+        scorer = replace(self, setup=self.system.setup_for(shortest, self.task, self.rows)).scorer()
         ids = left_out(self.task, scorer, shortest.context.max_length)._asdict()
         excluded = (*self.excluded_ids, *(key for each in ids.values() for key in each))
         counts = (self.left_out or {}) | {reason: len(each) for reason, each in ids.items()}
@@ -120,13 +120,11 @@ class Plan:
         )
 
     def scorer(self) -> Scorer:
-        scorer = self.system.load()
+        scorer = self.setup.load()
         if scorer.prompts:
             scorer.prompts.shots = self.shots
         elif self.settings.prompt.prompt or self.settings.prompt.system or self.shots:
-            raise InputError(
-                f"The {self.system.scorer} scorer has no prompt. Leave out --prompt, --system and --shots."
-            )
+            raise InputError(f"The {self.setup.scorer} scorer has no prompt. Leave out --prompt, --system and --shots.")
         return scorer
 
     def questions(self, scorer: Scorer) -> tuple[list[Question], dict[Key, Spans]]:
@@ -136,29 +134,21 @@ class Plan:
         return self.task.questions(scorer.capabilities), {}
 
 
-def plan_run(model: KeptModel, rows: Rows, limit: int | None, settings: Settings) -> Plan:
+def plan_run(system: System, rows: Rows, limit: int | None, settings: Settings, repeat: int = 1) -> Plan:
+    """Each repeat asks the same questions, with the next seed for the system and for its shots."""
+    seed = settings.task.seed + repeat - 1
+    settings = replace(settings, model=replace(settings.model, seed=seed))
     flagged = () if settings.task.keep_flagged else tuple(flagged_ids(rows, settings.task.where or ()))
     task = _task(rows, limit, settings, flagged)
-    check_sharing(task, settings)
+    _check_sharing(task, settings)
     if "book_text" in question_columns(rows):
         require_books(example.question for example in task.examples)
-    system, workers = model.system(settings, task, rows), Workers(settings.model.device)
-    if note := overlap_note(training_overlap(system.training, task.examples)):
+    setup, workers = system.setup_for(settings, task, rows), Workers(settings.model.device)
+    if note := overlap_note(training_overlap(setup.training, task.examples)):
         logger.warning(note)
-    plan = Plan(
-        model,
-        system,
-        rows,
-        limit,
-        settings,
-        task,
-        draw_shots(task, rows, settings.prompt.shots, settings.task),
-        workers,
-        excluded_ids=flagged,
-    )
-    return replace(
-        plan, key=workers.gathered(_run_key(plan))[0], left_out={"flagged": len(flagged)} if flagged else None
-    )
+    shots = draw_shots(task, rows, settings.prompt.shots, replace(settings.task, seed=seed))
+    plan = Plan(system, setup, rows, limit, settings, task, shots, workers, repeat)
+    return replace(plan, excluded_ids=flagged, left_out={"flagged": len(flagged)} if flagged else None)
 
 
 def _task(rows: Rows, limit: int | None, settings: Settings, excluded_ids: tuple[str, ...]) -> Task:
@@ -171,17 +161,18 @@ def _task(rows: Rows, limit: int | None, settings: Settings, excluded_ids: tuple
 
 
 def _run_key(plan: Plan) -> str:
-    """Scores are taken up only under the same key."""
     task, settings, identity = plan.task, plan.settings, plan.identity
     works = hash_values(map(_described_by, task.examples))
     others = [questions_hash(task.other_rows()), rows_hash(task.other_rows())]
     parts: list[object] = [identity.model_dump(), works, others, settings.affecting_scores()]
     parts += [(_as_keyed(question), answer) for question, answer in plan.shots]
     parts += books_hash(example.question for example in task.examples)
-    if retriever := plan.model.overflow.retriever:
+    if retriever := plan.system.overflow.retriever:
         parts.append(retriever.weights_hash or False)
     if settings.context.around_section:
         parts.append([example.evidence + example.decoys or example.section for example in task.examples])
+    if plan.repeat > 1:
+        parts.append({"repeat": plan.repeat})
     return hash_value(parts)
 
 
@@ -194,3 +185,16 @@ def _described_by(example: Example) -> list[object]:
     work = [example.work_id, example.question.title, example.question.author]
     work += [example.kind] if example.kind else []
     return [*work, example.pair_id, example.about, example.flagged, example.model_written, example.chosen_with_answer]
+
+
+def _check_sharing(task: Task, settings: Settings) -> None:
+    if settings.endpoint.questions_per_request == 1:
+        return
+    obstacles = {
+        "--prompt, whose template shows one question": settings.prompt.prompt,
+        "--closed-book, where questions have no text to share": settings.task.closed_book,
+        "these statements, since each would give away another's answer": task.holds_pairs
+        or any(example.pair_id for example in task.examples),
+    }
+    if obstacle := next((name for name, applies in obstacles.items() if applies), None):
+        raise InputError(f"--questions-per-request does not work with {obstacle}. Leave it out.")

@@ -4,16 +4,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from harness.evaluation.cost import cost_notes
 from harness.outputs import Answer, Capabilities
 from harness.questions import Key, Question
-from harness.runs.folder import Run, claimed, read_results, read_run, write_run
-from harness.runs.notes import run_notes, unanswered_counts
+from harness.runs.folder import Run, answers_of, claimed, read_results, read_run, write_run
+from harness.runs.notes import cost_notes, run_notes, unanswered_counts
 from harness.runs.results import Results
 from harness.scorers.replies import scored_reply
 from harness.settings import Settings, TaskSettings
 from harness.tasks import make_task, measure
-from harness.tasks.controls import stored_scores
 from harness.tasks.predictions import Prediction
 from harness.tasks.protocol import Task
 from harness.tasks.rows import open_rows, questions_hash, rows_hash
@@ -66,16 +64,8 @@ def _settings(results: Results) -> TaskSettings:
     return Settings.from_stored(results.settings | {"threshold": results.threshold}).task
 
 
-def scores_of(run: Run) -> dict[Key, Answer]:
-    """What the run's predictions and controls were made from, by key."""
-    stored: dict[Key, Answer] = {}
-    for prediction in run.predictions:
-        stored |= stored_scores(prediction, run.results.settings["seed"])
-    return stored
-
-
 def _rescored(run: Run, task: Task) -> tuple[Results, list[Prediction]]:
-    stored = scores_of(run)
+    stored = answers_of(run)
     stored |= {Key(each.question.id, SHORTLISTED): stored[each.question.key] for each in task.examples}
     scored = {question.key: _read_again(stored[question.key], question) for question in task.questions(_REPLYING)}
     predictions, task_fields = measure(task, scored)

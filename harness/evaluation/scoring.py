@@ -1,27 +1,23 @@
 """Running a scorer over questions, a group at a time, so that a kill loses one group at most."""
 
 import logging
-import math
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
 
 from harness.context.fitter import Fitter, Inputs, by_context
 from harness.context.overflows import combined
-from harness.evaluation.cost import checked_requests, estimate, warn_of_cost
+from harness.endpoints.cost import checked_requests, warn_of_cost
+from harness.endpoints.scoring import ServerScorer
 from harness.evaluation.workers import Workers
-from harness.models.loading import without_cudnn_attention
 from harness.outputs import Answer, Reply
 from harness.questions import Example, Key, Question
 from harness.runs.folder import Journal
-from harness.scorers.endpoint import ServerScorer
-from harness.scorers.protocol import Scorer, Streaming
+from harness.scorers.protocol import Scorer, Streaming, checked_answers
 from harness.tasks.evidence import in_source, words_in
 from harness.tasks.shortlist import SHORTLISTED
-from qa_corpus.support.errors import InputError, first_line, is_out_of_memory
 from qa_corpus.support.formatting import progress_bar
 
 logger = logging.getLogger(__name__)
@@ -56,11 +52,10 @@ class _Reading:
         if answer.evidence and shown != context:
             answer = replace(answer, evidence=in_source(answer.evidence, shown, context, self._fitter.parts[key]))
         if answer.words_given is None:
-            answer = replace(answer, words_given=words_in(context, spans) if spans else self._words(shown))
+            answer = replace(answer, words_given=words_in(context, spans) if spans is not None else self._words(shown))
         return answer
 
 
-@without_cudnn_attention()
 def score_questions(
     scorer: Scorer,
     questions: Sequence[Question],
@@ -93,16 +88,6 @@ def score_questions(
             started = time.perf_counter()
             progress.update(len(scored))
     _pool(journal, workers)
-
-
-def dry_run_of(scorer: ServerScorer, questions: Sequence[Question], fitter: Fitter) -> dict[str, Any]:
-    if not questions:
-        return {"requests": 0, "prompt_tokens": 0}
-    fitter.check(questions)
-    requests = checked_requests(scorer, by_context(questions))
-    around_section = sum(request.key in fitter.parts for context in requests for request in context)
-    found = estimate(scorer, requests, fitter.one_input)
-    return found | {"truncated": found["truncated"] + around_section}
 
 
 def journal_replies(journal: Journal) -> list[Reply]:
@@ -167,18 +152,3 @@ def _scored(windows: list[Answer], overflowed: bool, has_options: bool) -> Answe
     counts = ([getattr(each, name) for each in windows] for name in ["input_tokens", "output_tokens"])
     read, written = (None if None in each else sum(each) for each in counts)
     return replace(best, truncated=overflowed, input_tokens=read, output_tokens=written)
-
-
-@without_cudnn_attention()
-def checked_answers(scorer: Scorer, questions: list[Question]) -> list[Answer]:
-    try:
-        answers = scorer.answer(questions)
-    except (RuntimeError, MemoryError) as error:
-        if is_out_of_memory(error):
-            remedy = "Free some and run again to resume, or use --dtype bfloat16 or a lower --max-length."
-            raise InputError(f"Out of memory ({first_line(error)}). {remedy}") from error
-        raise
-    for question, answer in zip(questions, answers, strict=True):
-        if not all(map(math.isfinite, row := answer.scores)):
-            raise InputError(f"The model gave {row} for question {question.key}. Use --dtype float32, or check it.")
-    return answers

@@ -2,32 +2,39 @@
 
 import gc
 import logging
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, partial
+from itertools import product
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from harness.baselines.rules import RULES
 from harness.context.fitter import by_context
-from harness.evaluation.cost import Allowance, confirm_cost
-from harness.evaluation.earlier_answers import CHOICES, Choice, choice_of, described_answers, earlier_answers
-from harness.evaluation.kept_model import KeptModel
-from harness.evaluation.novel import NAME as NOVEL_READER
-from harness.evaluation.own_systems import is_own
+from harness.endpoints.cost import confirm_cost
+from harness.endpoints.scoring import ServerScorer, tokens_of
+from harness.evaluation.earlier_answers import (
+    CHOICES,
+    Choice,
+    choice_of,
+    described_answers,
+    discard_answers,
+    earlier_answers,
+    is_complete,
+    kept_answers,
+)
 from harness.evaluation.plan import Plan, checked_settings, plan_run
-from harness.evaluation.run import carry_out, count_requests, has_controls, kept_scores, slug
+from harness.evaluation.run import checked_name, count_requests, run_plan, slug
 from harness.evaluation.scoring import journal_replies
-from harness.evaluation.sweep_cells import Cell, cells_by_model
 from harness.evaluation.workers import Workers
 from harness.outputs import Reply
 from harness.questions import Question
-from harness.runs.folder import Journal, locked, supersede
+from harness.runs.folder import Journal, locked
 from harness.runs.results import Results
-from harness.scorers.endpoint import ServerScorer
-from harness.scorers.stops import tokens_of
-from harness.settings import FOR_ENDPOINTS, FOR_LANGUAGE_MODELS, Settings
+from harness.settings import Settings, flag_of
+from harness.systems import system_class
+from harness.systems.system import System, advice_on
 from harness.tasks import TASKS
 from harness.tasks.rows import Rows, open_rows
 from qa_corpus.support.errors import InputError, first_line, require_positive
@@ -35,7 +42,13 @@ from qa_corpus.support.storage import hash_value
 
 logger = logging.getLogger(__name__)
 
+Cell = dict[str, Any]
+"""`model`, `config`, `max_length` and any `repeat`. A sweep adds `status`, and `run_folder` and figures or `error`."""
+
+_SHARED = ""
 _TOTALLED = ("requests", "prompt_tokens", "price")
+# The keys of stored cells hold these, even where they have no effect.
+_GIVEN_TO_ALL = {"dtype", "chat_template", "max_length"}
 
 
 def run_sweep(
@@ -45,10 +58,10 @@ def run_sweep(
     out: Path,
     configs: Sequence[str] = (),
     max_lengths: Sequence[int | str] = (),
+    names: Sequence[str] = (),
+    repeats: int = 1,
     split: str = "test",
-    scorer: str | None = None,
     limit: int | None = None,
-    revision: str | None = None,
     retriever: str | None = None,
     prompt: str | Path | None = None,
     dry_run: bool = False,
@@ -57,28 +70,29 @@ def run_sweep(
     **settings: Any,
 ) -> dict[str, Any]:
     """Returns the `cells`, and how many `failed`. A dry run also has the totals of an endpoint's requests."""
-    grid = cells_by_model(models, configs, max_lengths)
+    require_positive(limit=limit, repeats=repeats)
+    grid = _cells_by_model(models, configs, max_lengths, repeats)
     planned = [cell for own in grid.values() for cell in own]
     shortest = min((cell["max_length"] for cell in planned if cell["max_length"] is not None), default=None)
     if settings.get("overflow") == "around-section" and settings.get("shortest_length") is None:
         settings["shortest_length"] = shortest
     # With the shortest, so that a length that no cell could have is refused at once.
     shared = checked_settings(settings | {"max_length": shortest}, retriever, prompt)
-    require_positive(limit=limit)
-    if shared.reader.reader and NOVEL_READER not in models:
-        raise InputError(f"--reader is for {NOVEL_READER}. Leave it out, or add {NOVEL_READER} to the models.")
+    unused = [system_class(model, shared).unused_flags(shared) for model in grid]
+    if by_all := [name for name in unused[0] if all(name in each for each in unused)]:
+        raise InputError(f"{flag_of(by_all[0])} has no effect on any model of this sweep. {advice_on(by_all[0])}")
     if (out := out.expanduser()).exists() and not out.is_dir():
         raise InputError(f"{out} is a file. Give --out a folder.")
-    sweep = _Sweep(cache(partial(open_rows, data, split=split)), out, limit, dry_run, choice_of(resume, overwrite))
-    keep = partial(_kept, settings=shared, scorer=scorer, revision=revision, retriever=retriever)
-    sweep.prepare(grid, keep)
+    rows_of = cache(partial(open_rows, data, split=split))
+    sweep = _Sweep(rows_of, out, limit, dry_run, choice_of(resume, overwrite), _names(names, list(grid)))
+    sweep.prepare(planned, {model: _system(model, shared) for model in grid})
     cells: list[Cell] = []
     for model, own in grid.items():
-        kept = keep(model)
+        system = _system(model, shared)
         for cell in own:
             logger.info("Cell %d of %d: %s", len(cells) + 1, len(planned), cell_name(cell))
-            cells.append(sweep.attempt(cell, kept))
-        del kept
+            cells.append(sweep.attempt(cell, system))
+        del system
         gc.collect()  # Before the next model's weights are loaded.
     totals = {name: sum(cell.get(name, 0) for cell in cells) for name in _TOTALLED[: 2 + shared.endpoint.has_prices]}
     found = {"cells": cells, "failed": sum(cell["status"] == "failed" for cell in cells)}
@@ -87,26 +101,67 @@ def run_sweep(
 
 def cell_name(cell: Cell) -> str:
     length = f" at {cell['max_length']} tokens" if cell["max_length"] else ""
-    return f"{cell['model']} on {cell['config'] or 'the default configuration'}{length}"
+    repeat = f", repeat {cell['repeat']}" if "repeat" in cell else ""
+    return f"{cell['model']} on {cell['config'] or 'the default configuration'}{length}{repeat}"
 
 
-def _kept(model: str, settings: Settings, scorer: str | None, revision: str | None, retriever: str | None) -> KeptModel:
-    """A flag for one kind of model passes the others by, so that a baseline can stand beside an endpoint."""
-    if model != NOVEL_READER:
-        settings = settings.with_flags(reader=None)
-    else:
-        settings, retriever = settings.with_flags(retriever=None), None
-    if not is_own(model):
-        settings = settings.with_flags(batch_size=None)
-    if is_own(model) or model in RULES:
-        settings, scorer, revision = _without(settings, FOR_LANGUAGE_MODELS), None, None
-    elif model == NOVEL_READER and not settings.reader.reader:
-        settings, scorer, revision = _without(settings, ("endpoint", *FOR_ENDPOINTS)), None, None
-    return KeptModel(model, settings, scorer, revision, retriever)
+def _system(model: str, settings: Settings) -> System:
+    """A flag for one kind of system passes the others by, so that a baseline can stand beside an endpoint."""
+    kind = system_class(model, settings)
+    passed_by = set(kind.unused_flags(settings)) - _GIVEN_TO_ALL
+    if "overflow" in passed_by:  # Without it, this system would be asked other questions than the rest.
+        raise InputError(f"--overflow has no effect on {model}. Score it apart from this sweep.")
+    if "scorer" not in kind.flags_taken(settings):
+        passed_by.add("form")
+    own = settings.with_flags(**dict.fromkeys(passed_by))
+    return kind(model, own, own.context.retriever)
 
 
-def _without(settings: Settings, names: Sequence[str]) -> Settings:
-    return settings.with_flags(**dict.fromkeys(names))
+def _cells_by_model(
+    models: Sequence[str], configs: Sequence[str], max_lengths: Sequence[int | str], repeats: int
+) -> dict[str, list[Cell]]:
+    """A configuration or a length may be written as MODEL=VALUE."""
+    names, lengths = _by_model("--config", configs, models), _by_model("--max-length", max_lengths, models)
+    numbers = [{"repeat": number} for number in range(1, repeats + 1)] if repeats > 1 else [{}]
+    grid = {}
+    for model in models:
+        own_names: Sequence[str | None] = list(dict.fromkeys(names[model] or names[_SHARED]))
+        own_lengths: Sequence[int | None] = sorted(set(map(_length, lengths[model] or lengths[_SHARED])))
+        grid[model] = [
+            {"model": model, "config": name, "max_length": length} | number
+            for length, name, number in product(own_lengths or [None], own_names or [None], numbers)
+        ]
+    return grid
+
+
+def _by_model(flag: str, values: Sequence[int | str], models: Sequence[str]) -> defaultdict[str, list[str]]:
+    found = defaultdict(list)
+    for given in values:
+        model, _, value = (part.strip() for part in str(given).rpartition("="))
+        if model not in (_SHARED, *models):
+            raise InputError(f"{flag} {given}: {model} is not in this sweep. Write it as in {', '.join(models)}.")
+        if not value:
+            raise InputError(f"{flag} {given} lacks its value. Give one for all models, or MODEL=VALUE for one.")
+        found[model].append(value)
+    return found
+
+
+def _length(written: str) -> int:
+    try:
+        return int(written)
+    except ValueError:
+        raise InputError(f"--max-length takes a whole number of tokens, such as 512, not {written}.") from None
+
+
+def _names(given: Sequence[str], models: Sequence[str]) -> dict[str, str | None]:
+    """By model. A name may itself hold an equals sign."""
+    names = {}
+    for text in given:
+        model = next((each for each in models if text.startswith(f"{each}=")), None)
+        if model is None and len(models) > 1:
+            raise InputError(f"This sweep has several models, so write --name MODEL=TEXT, as in {models[0]}={text}.")
+        names[model or models[0]] = checked_name(text.removeprefix(f"{model}=") if model else text)
+    return names
 
 
 @dataclass
@@ -116,70 +171,73 @@ class _Sweep:
     limit: int | None
     dry_run: bool
     choice: Choice
+    names: dict[str, str | None]
     spent: int = 0
     """The tokens of the cells so far, which count towards --max-tokens-total."""
-    confirmed: set[Path] = field(default_factory=set)
+    agreed: set[Path] = field(default_factory=set)
     """The cells whose cost was counted and agreed to beforehand."""
 
-    def prepare(self, grid: dict[str, list[Cell]], keep: Callable[[str], KeptModel]) -> None:
+    def prepare(self, planned: list[Cell], systems: dict[str, System]) -> None:
         """Settles, before any work, what becomes of earlier answers and whether the whole cost is agreed to."""
-        models = {name: keep(name) for name in grid}
-        cells: dict[Path, tuple[Cell, KeptModel]] = {}
-        for cell in (cell for own in grid.values() for cell in own):
+        cells: dict[Path, tuple[Cell, System]] = {}
+        for cell in planned:
             with suppress(Exception):  # Here and below, the cell reports its own fault when its turn comes.
-                cells[self._folder(cell)] = cell, models[cell["model"]]
-        workers = Workers(next(iter(models.values())).settings.model.device)
-        described = [described_answers(folder) for folder, (_, model) in cells.items() if not model.is_provable]
+                cells[self._folder(cell)] = cell, systems[cell["model"]]
+        workers = Workers(next(iter(systems.values())).settings.model.device)
+        described = [described_answers(folder) for folder, (_, system) in cells.items() if system.can_change_unseen]
         if not self.choice and (held := workers.gathered([f"{each}." for each in described if each])[0]):
             raise InputError("\n".join([*held, CHOICES]))
         if self.dry_run:
             return
         requests = {}
-        for folder, (cell, model) in cells.items():
-            if model.settings.endpoint.endpoint is not None and not model.settings.endpoint.max_tokens_total:
+        for folder, (cell, system) in cells.items():
+            if system.settings.endpoint.endpoint is not None and not system.settings.endpoint.max_tokens_total:
                 with suppress(Exception):
-                    requests[folder] = self._waiting(self._plan(cell, model), folder)
+                    requests[folder] = self._waiting(self._plan(cell, system).keyed(), folder)
         confirm_cost(list(requests.values()))
-        self.confirmed = set(requests)
+        self.agreed = set(requests)
         # All at once, so that a sweep that is killed and resumed keeps no cell from before.
-        for folder, (cell, model) in cells.items():
+        for folder, (cell, system) in cells.items():
             if self.choice == "overwrite" and workers.gathered(folder.is_dir())[0]:
                 with suppress(Exception):
-                    plan = self._plan(cell, model)
+                    plan = self._plan(cell, system).keyed()
                     if workers.is_first and earlier_answers(plan, folder, self.choice).discards:
                         with locked(folder):
-                            supersede(folder, plan.key if plan.is_provable else None)
+                            discard_answers(plan, folder)
 
-    def _folder(self, cell: Cell) -> Path:
-        rows = self.rows_of(cell["config"])
-        return self.out / _folder_name(cell | {"config": rows.config}, rows.split)
-
-    def _plan(self, cell: Cell, model: KeptModel) -> Plan:
-        settings = model.settings.with_flags(max_length=cell["max_length"])
-        return plan_run(model, self.rows_of(cell["config"]), self.limit, settings)
-
-    def _waiting(self, plan: Plan, folder: Path) -> tuple[ServerScorer, list[list[Question]]]:
-        kept = kept_scores(plan, folder, earlier_answers(plan, folder, self.choice))
-        scorer = (plan := plan.narrowed()).scorer()
-        assert isinstance(scorer, ServerScorer)
-        return scorer, by_context([each for each in plan.questions(scorer)[0] if each.key not in kept])
-
-    def attempt(self, cell: Cell, model: KeptModel) -> Cell:
+    def attempt(self, cell: Cell, system: System) -> Cell:
         try:
             cell = cell | {"config": self.rows_of(cell["config"]).config}
-            plan, folder = self._plan(cell, model), self._folder(cell)
-            outcome = self._foreseen(plan, folder) if self.dry_run else self._scored(plan, folder)
+            plan, folder = self._plan(cell, system), self._folder(cell)
+            outcome = self._foreseen(plan, folder) if self.dry_run else self._scored(plan.keyed(), folder)
             return cell | {"run_folder": str(folder)} | outcome
         except Exception as error:  # A model or its library may raise anything, and the other cells can still run.
-            if Workers(model.settings.model.device).count > 1:
+            if Workers(system.settings.model.device).count > 1:
                 raise  # The other processes would wait for this one.
             cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {first_line(error)}"
             logger.warning("%s failed: %s", cell_name(cell), cause)
             return cell | {"status": "failed", "error": cause}
 
+    def _folder(self, cell: Cell) -> Path:
+        rows = self.rows_of(cell["config"])
+        return self.out / _folder_name(cell | {"config": rows.config}, rows.split)
+
+    def _plan(self, cell: Cell, system: System) -> Plan:
+        settings = system.settings.with_flags(max_length=cell["max_length"])
+        return plan_run(system, self.rows_of(cell["config"]), self.limit, settings, cell.get("repeat", 1))
+
+    def _waiting(self, plan: Plan, folder: Path) -> tuple[ServerScorer, list[list[Question]]]:
+        kept = kept_answers(plan, folder, earlier_answers(plan, folder, self.choice))
+        scorer = (plan := plan.narrowed()).scorer()
+        assert isinstance(scorer, ServerScorer)
+        return scorer, by_context([each for each in plan.questions(scorer)[0] if each.key not in kept])
+
     def _scored(self, plan: Plan, folder: Path) -> Cell:
+        name, is_agreed = self.names.get(plan.system.model), folder in self.agreed
         try:
-            results, is_new = carry_out(plan, folder, self.choice, Allowance(folder in self.confirmed, self.spent))
+            results, is_new = run_plan(
+                plan, folder, self.choice, name, cost_is_agreed=is_agreed, tokens_spent=self.spent
+            )
         except InputError:
             self.spent += sum(map(tokens_of, journal_replies(Journal(folder, plan.key))))
             raise
@@ -187,10 +245,12 @@ class _Sweep:
         return {"status": "scored" if is_new else "skipped"} | _figures(results)
 
     def _foreseen(self, plan: Plan, folder: Path) -> Cell:
-        earlier = earlier_answers(plan, folder, self.choice)
-        if earlier.finished and has_controls(earlier.finished, plan):
-            return {"status": "skipped"} | _figures(earlier.finished)
-        answered = kept_scores(plan, folder, earlier)
+        answered = {}
+        if folder.exists():
+            earlier = earlier_answers(plan := plan.keyed(), folder, self.choice)
+            if earlier.finished and is_complete(plan, folder, earlier):
+                return {"status": "skipped"} | _figures(earlier.finished)
+            answered = kept_answers(plan, folder, earlier)
         status = {"status": "to resume" if answered else "to score"}
         if plan.settings.endpoint.endpoint is None:
             # Which chapters fit is known only to a loaded model.
@@ -209,5 +269,6 @@ def _figures(results: Results) -> Cell:
 def _folder_name(cell: Cell, split: str) -> str:
     """The hash tells apart models whose names end alike."""
     model = slug(PureWindowsPath(cell["model"]).name).strip(".-")
-    parts = [model, hash_value(cell["model"])[:6], slug(cell["config"]), slug(split), cell["max_length"]]
+    repeat = f"repeat{cell['repeat']}" if cell.get("repeat", 1) > 1 else ""
+    parts = [model, hash_value(cell["model"])[:6], slug(cell["config"]), slug(split), cell["max_length"], repeat]
     return "-".join(str(part) for part in parts if part)

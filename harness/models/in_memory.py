@@ -44,9 +44,9 @@ def is_network(model: object) -> bool:
 
 
 @contextmanager
-def without_dropout(model: object) -> Iterator[None]:
+def without_dropout(model: Any) -> Iterator[None]:
     """Each layer gets its mode back, so a training loop can go on."""
-    modes = {layer: layer.training for layer in model.network.modules()} if isinstance(model, InMemory) else {}
+    modes = {layer: layer.training for layer in model.modules()} if is_network(model) else {}
     try:
         for layer in modes:
             layer.training = False

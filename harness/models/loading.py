@@ -6,8 +6,7 @@ import logging
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, TypeVar
@@ -246,17 +245,6 @@ def _ways_to_fit(settings: ModelSettings, quantised: bool) -> str:
     if settings.float_type == "float32" and not quantised:
         ways.append("--dtype bfloat16 halves its size.")
     return " ".join(ways)
-
-
-@contextmanager
-def without_cudnn_attention() -> Iterator[None]:
-    """Recent GPUs prefer cuDNN's attention, which compiles anew for each shape, and our batches vary in length."""
-    earlier = torch.backends.cuda.cudnn_sdp_enabled()
-    torch.backends.cuda.enable_cudnn_sdp(False)
-    try:
-        yield
-    finally:
-        torch.backends.cuda.enable_cudnn_sdp(earlier)
 
 
 def _has_several_processes() -> bool:

@@ -142,7 +142,7 @@ def _at_long_positions(network: Any) -> Iterator[None]:
     """A longrope layer chooses by the largest position that it is given. So it gets one more, which is then cut off."""
 
     def add_far_position(layer: Any, arguments: Any, options: Any) -> tuple[Any, Any]:
-        states, positions = (*arguments, *options.values())
+        states, positions = list(arguments) + list(options.values())
         far = layer.config.rope_parameters["original_max_position_embeddings"]
         return (states, torch.nn.functional.pad(positions, (0, 1), value=far)), {}
 

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from harness.evaluation.novel import NAME as NOVEL_READER
 from harness.publishing import labels
 from harness.publishing.labels import figure_columns, floor_of, metric_name
 from harness.runs.comparison import LEVEL
 from harness.runs.results import Results
+from harness.systems.novel_reader import NAME as NOVEL_READER
 from harness.tasks import TASKS
 from harness.tasks.ranking import RankingTask
 from qa_corpus.support.formatting import counted, format_p_value

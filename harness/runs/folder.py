@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 from harness.outputs import Answer
 from harness.questions import Key
 from harness.runs.results import KIND, VERSION, Results, first_fault
+from harness.tasks.controls import stored_scores
 from harness.tasks.predictions import Prediction, with_keys
 from qa_corpus.support.errors import InputError
 from qa_corpus.support.storage import hash_file, read_versioned_json, write_atomically, write_json
@@ -265,3 +266,11 @@ def _folders_under(top: Path) -> Iterator[Path]:
         below[:] = [] if folder in seen else [each for each in below if not each.startswith(".")]
         seen.add(folder)
         yield folder
+
+
+def answers_of(run: Run) -> dict[Key, Answer]:
+    """What the run's predictions and controls were made from, by key."""
+    stored: dict[Key, Answer] = {}
+    for prediction in run.predictions:
+        stored |= stored_scores(prediction, run.results.settings["seed"])
+    return stored

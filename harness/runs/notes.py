@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
+from harness.endpoints.tokens import NO_COUNTS
 from harness.outputs import Answer, Cause
 from harness.questions import Example, Key
 from harness.runs.results import Results
@@ -11,6 +12,7 @@ from harness.tasks.controls import control_notes
 from harness.tasks.predictions import UNANSWERED, Prediction, with_keys
 from harness.tasks.ties import tie_notes
 from qa_corpus.building.manifest import as_flags
+from qa_corpus.support.formatting import format_price
 from qa_corpus.support.intervals import interval_notes
 
 UNTRAINED = "The model's head is untrained, so its scores are noise. Fine-tune it first with `sparknotes-qa train`."
@@ -142,3 +144,14 @@ def run_notes(results: Results, examples: Sequence[Example], predictions: list[P
         + control_notes(results.controls, n - results.withheld)
         + interval_notes(results.works) * results.is_scored
     )
+
+
+def cost_notes(results: Results) -> list[str]:
+    size, cost = results.settings.get("questions_per_request", 1), getattr(results, "cost", None)
+    is_uncounted = results.scorer == "endpoint" and results.replies.get("prompt_tokens") == 0
+    notes = {
+        f"Each request asked up to {size} questions. That is another system than one question a request.": size > 1,
+        NO_COUNTS: is_uncounted and results.replies.get("refused", 0) < results.n,
+        f"{PRICE_NOTE_START} {format_price(cost or 0)}.": cost is not None,
+    }
+    return [note for note, applies in notes.items() if applies]

@@ -1,13 +1,16 @@
 """What every scorer does."""
 
+import math
+import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, Protocol, runtime_checkable
 
 from harness.outputs import Answer, Capabilities
 from harness.questions import Key, Question
 from harness.tasks.prompts import Prompts
-from qa_corpus.support.errors import InputError
+from qa_corpus.support.errors import InputError, first_line, is_out_of_memory
 
 # Where the tokenizer is unknown. English runs to about four characters a token, so three errs on the short side.
 CHARACTERS_PER_TOKEN = 3
@@ -57,3 +60,37 @@ class Streaming(Protocol):
 def require_no_options(questions: Sequence[Question]) -> None:
     if any(question.options for question in questions):
         raise InputError("This reader answers in words and does not choose. Use --config open, or give it no options.")
+
+
+def fits_by_characters(question: Question, max_length: int | None) -> bool:
+    length = sum(map(len, [question.context, question.text, *question.options]))
+    return max_length is None or length <= max_length * CHARACTERS_PER_TOKEN
+
+
+def checked_answers(scorer: Scorer, questions: list[Question]) -> list[Answer]:
+    try:
+        with without_cudnn_attention():
+            answers = scorer.answer(questions)
+    except (RuntimeError, MemoryError) as error:
+        if is_out_of_memory(error):
+            remedy = "Free some and run again to resume, or use --dtype bfloat16 or a lower --max-length."
+            raise InputError(f"Out of memory ({first_line(error)}). {remedy}") from error
+        raise
+    for question, answer in zip(questions, answers, strict=True):
+        if not all(map(math.isfinite, row := answer.scores)):
+            raise InputError(f"The model gave {row} for question {question.key}. Use --dtype float32, or check it.")
+    return answers
+
+
+@contextmanager
+def without_cudnn_attention() -> Iterator[None]:
+    """Recent GPUs prefer cuDNN's attention, which compiles anew for each shape, and our batches vary in length."""
+    if (torch := sys.modules.get("torch")) is None:  # Then no model is loaded.
+        yield
+        return
+    earlier = torch.backends.cuda.cudnn_sdp_enabled()
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    try:
+        yield
+    finally:
+        torch.backends.cuda.enable_cudnn_sdp(earlier)

@@ -21,7 +21,6 @@ from torch.nn.functional import cross_entropy
 from transformers import AutoModelForSeq2SeqLM, TrainerCallback
 
 from harness.context.fitter import fit_on_demand
-from harness.evaluation.scoring import checked_answers
 from harness.models.batching import padded, padding_mask
 from harness.models.cpu_kernels import fuse_gelu
 from harness.models.in_memory import InMemory
@@ -32,6 +31,7 @@ from harness.questions import Example, Question
 from harness.runs.training_record import Record, record_of
 from harness.scorers import OPTION_PROMPTS, choose_scorer, make_scorer
 from harness.scorers.prompting import LikelihoodScorer
+from harness.scorers.protocol import checked_answers
 from harness.settings import ModelSettings
 from harness.tasks.entailment import as_yes_or_no
 from harness.tasks.option_references import depends_on_order

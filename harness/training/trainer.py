@@ -12,7 +12,8 @@ from accelerate import PartialState
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 from transformers.trainer_utils import EvalLoopOutput
 
-from harness.models.loading import LoadedModel, without_cudnn_attention
+from harness.models.loading import LoadedModel
+from harness.scorers.protocol import without_cudnn_attention
 from harness.tasks.metrics import ChoiceAccuracy, compute
 from harness.training.data import Item, TrainingData, guessing_accuracy
 from harness.training.results import REMEDIES, has_collapsed, task_metrics

@@ -64,7 +64,7 @@ _KINDS = {
 }
 
 T = TypeVar("T")
-_R = TypeVar("R")
+_R = TypeVar("_R")
 
 _job: Callable[[int], Any]
 

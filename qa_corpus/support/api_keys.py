@@ -21,13 +21,11 @@ _SECRET_NAME = re.compile(
     r"secret|password|authorization|credential|(?<!cache.)key$|(?:^|(?:api|auth|access|hf|session).?)token$", re.I
 )
 _SECRET_VALUE = re.compile(r"sk-\S{8}|bearer \S", re.IGNORECASE)
-# The client adds others from the environment, such as the user's organisation at OpenAI.
-_PLAIN_HEADERS = {"accept", "accept-encoding", "connection", "content-length", "content-type", "host", "user-agent"}
 
 
 def key_for(address: str, variable: str | None) -> str:
     """Empty for a server that is to get none."""
-    if variable is None and not _is_openai(address):
+    if variable is None and not is_openai(address):
         return ""
     key = os.environ.get(variable or OPENAI_VARIABLE, "").strip()
     if variable is not None and not key:
@@ -38,28 +36,11 @@ def key_for(address: str, variable: str | None) -> str:
     return key
 
 
-def _is_openai(address: str) -> bool:
+def is_openai(address: str) -> bool:
     parts, own = urlsplit(address), os.environ.get("OPENAI_BASE_URL", "").strip().rstrip("/")
     if parts.scheme == "https" and f".{parts.hostname}".endswith(".api.openai.com"):
         return True
     return bool(own) and f"{address}/".startswith(f"{own}/")
-
-
-def openai_client(address: str, key: str, timeout: float, retries: int) -> Any:
-    """It sends `key`, and no other credential from the environment, to `address` alone."""
-    import openai
-
-    def set_headers(request: Any) -> None:
-        for name in set() if _is_openai(address) else set(request.headers) - _PLAIN_HEADERS:
-            del request.headers[name]
-        request.headers.pop("authorization", None)
-        request.headers.update({"Authorization": f"Bearer {key}"} if key else {})
-
-    # A redirect would send the questions to an address that the user did not name.
-    transport = openai.DefaultHttpxClient(follow_redirects=False, event_hooks={"request": [set_headers]})
-    return openai.OpenAI(
-        base_url=address, api_key="unused", timeout=timeout, max_retries=retries, http_client=transport
-    )
 
 
 def redact_keys(text: str, *keys: str) -> str:

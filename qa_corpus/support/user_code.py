@@ -70,6 +70,10 @@ def call_user_code(function: Callable[..., Any], *arguments: Any, failure: str) 
     try:
         return function(*arguments)
     except (Exception, SystemExit) as error:
-        theirs = error.__traceback__ and error.__traceback__.tb_next
-        lines = traceback.format_exception(type(error), error, theirs)
-        raise InputError(f"{failure}\n{''.join(lines).rstrip()}") from error
+        raise user_code_error(error, failure) from error
+
+
+def user_code_error(error: BaseException, failure: str) -> InputError:
+    """For an error that was caught one call above the user's code."""
+    lines = traceback.format_exception(type(error), error, error.__traceback__ and error.__traceback__.tb_next)
+    return InputError(f"{failure}\n{''.join(lines).rstrip()}")

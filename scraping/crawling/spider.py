@@ -167,21 +167,21 @@ class GuideSpider(Spider):
 
     def __init__(self, state: CrawlState) -> None:
         super().__init__()
-        self.state = state
+        self.shared = state
         self._failures_in_a_row = 0
 
     async def start(self) -> AsyncIterator[Request]:
-        url = urljoin(self.state.settings.address, "/robots.txt")
+        url = urljoin(self.shared.settings.address, "/robots.txt")
         yield Request(url, self._begin, errback=self._failed, meta={"is_robots": True})
 
     def _begin(self, response: Response) -> Request:
-        self.state.robots = Protego.parse(response.body.decode("utf-8-sig", errors="replace"))
-        if self.state.delay > self.state.settings.delay:
-            self.state.say(f"robots.txt asks for {self.state.delay:g} s between pages.")
-        return self._request(self.state.settings.address)
+        self.shared.robots = Protego.parse(response.body.decode("utf-8-sig", errors="replace"))
+        if self.shared.delay > self.shared.settings.delay:
+            self.shared.say(f"robots.txt asks for {self.shared.delay:g} s between pages.")
+        return self._request(self.shared.settings.address)
 
     def _request(self, url: str) -> Request:
-        self.state.progress.total += 1
+        self.shared.progress.total += 1
         return Request(url, self._follow, errback=self._failed)
 
     def _follow(self, response: Response) -> Iterator[Request]:
@@ -193,29 +193,29 @@ class GuideSpider(Spider):
         assert response.request is not None
         own = address_of(response.url) or address_of(_asked_url(response.request))
         entries = entries_of(document) if own is None or own.kind == "index" else ()
-        links = self.state.scope.new_links(response.url, own, map(str, document.root.xpath("//a/@href")), entries)
+        links = self.shared.scope.new_links(response.url, own, map(str, document.root.xpath("//a/@href")), entries)
         yield from map(self._request, list(links))
 
     def _failed(self, failure: Any) -> None:
         request, error = failure.request, failure.value
-        if self.state.stopped and not isinstance(error, PageError):
+        if self.shared.stopped and not isinstance(error, PageError):
             return
         problem = _problem_of(error)
         if request.meta.get("is_robots"):
             cause = ": ".join(filter(None, [problem.reason, problem.detail]))
-            self.state.stop(
+            self.shared.stop(
                 f"Cannot read {_asked_url(request)} ({cause}), so nothing was fetched. Check the address, or try later."
             )
         else:
             self._give_up(_asked_url(request), problem)
 
     def _give_up(self, url: str, problem: PageError) -> None:
-        self.state.record(
+        self.shared.record(
             Visit(address=url, asked=url, time=_now(), problem=problem.reason, detail=problem.detail or None)
         )
         self._failures_in_a_row += _may_pass(problem)
         if self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
-            self.state.stop(f"{MAX_FAILURES_IN_A_ROW} pages in a row failed, so the crawl stopped. Try again later.")
+            self.shared.stop(f"{MAX_FAILURES_IN_A_ROW} pages in a row failed, so the crawl stopped. Try again later.")
 
 
 class Gate:
@@ -225,7 +225,7 @@ class Gate:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler.spider.state)  # type: ignore[union-attr]
+        return cls(crawler.spider.shared)  # type: ignore[union-attr]
 
     async def process_request(self, request: Request) -> Response | None:
         self._check_running()
@@ -302,7 +302,7 @@ class Inspector:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler.spider.state)  # type: ignore[union-attr]
+        return cls(crawler.spider.shared)  # type: ignore[union-attr]
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
         try:

@@ -10,7 +10,7 @@ import pytest
 
 import sparknotes_qa
 from harness import run_evaluation
-from harness.evaluation import cost
+from harness.endpoints import cost
 from qa_corpus.support.api_keys import key_for, without_keys
 from tests.loopback import Reply, says
 from tests.support import read_json, snapshot, write, write_sections

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.evaluation import cost
+from harness.endpoints import cost
 from harness.evaluation.plan import Plan
 from harness.runs.folder import Journal, read_run
 from qa_corpus.checkpoints import Checkpoint

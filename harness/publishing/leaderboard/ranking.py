@@ -220,7 +220,7 @@ def _flags(entry: Rescored) -> list[str]:
         "weights unknown": not submission.source.is_pinned,
         f"withheld: {', '.join(submission.withheld_settings)}": submission.withheld_settings,
         "threshold not from validation": submission.settings.get("threshold") is not None,
-        f"scoring version {submission.scoring_version}": submission.scoring_version != scoring_version(entry.task),
+        f"scoring version {submission.scoring_version}": submission.scoring_version < scoring_version(entry.task),
         f"{counted(empty, 'question')} unanswered": empty,
         f"{counted(cut, 'input')} too long": cut,
         f"{counted(ties, 'tie')} between options, settled by {settled}": ties,

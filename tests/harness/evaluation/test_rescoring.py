@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import run_evaluation
-from harness.models.endpoint import Client
+from harness.endpoints.chat import ChatClient
 from harness.outputs import Reply
 from harness.runs import folder
 from harness.runs.folder import read_run, write_run
@@ -45,7 +45,7 @@ def given_replies(evaluate, monkeypatch):
 
     def run(*sent, **settings):
         waiting = chain(sent, repeat(sent[-1]))
-        monkeypatch.setattr(Client, "ask", lambda *_, **__: Reply(**next(waiting)))
+        monkeypatch.setattr(ChatClient, "ask", lambda *_, **__: Reply(**next(waiting)))
         return evaluate([], **settings)
 
     return run

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness import run_evaluation
+from harness.endpoints.chat import ChatClient
 from harness.evaluation.rescoring import rescore_run
-from harness.models.endpoint import Client
 from harness.outputs import Reply
 from harness.questions import Question
 from harness.scorers.replies import scored_reply
@@ -47,7 +47,7 @@ def run_case(cli, server, monkeypatch):
             prompts.append(prompt := turns[-1]["content"])
             return {"text": next(each["reply"] for each in cases if each["when"] in prompt), "model": "m"}
 
-        monkeypatch.setattr(Client, "ask", ask)
+        monkeypatch.setattr(ChatClient, "ask", ask)
         assert cli("build", CASES / f"{name}.csv", *build_flags, "--out=data").status == 0
         results = run_evaluation("m", data="data", endpoint=f"{server.url}/v1", split="all", out="run", **flags)
         assert rescore_run("run", out="again")["changed"] == 0

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 import sparknotes_qa
 from harness import run_evaluation, run_training
+from harness.endpoints.scoring import EndpointScorer
 from harness.outputs import Answer
 from harness.runs.comparison import compare_runs
-from harness.scorers.endpoint import EndpointScorer
 from harness.scorers.prompting import LettersScorer
 from harness.tasks.cast import CastQuestion, find_characters
 from harness.tasks.predictions import Prediction

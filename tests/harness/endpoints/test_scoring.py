@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness import outputs, run_evaluation
-from harness.models import endpoint as client
+from harness.endpoints.chat import ChatClient
 from harness.scorers.replies import named_option
+from qa_corpus.support import connection
 from tests.loopback import Reply, says
 from tests.support import predictions, read_json, snapshot
 
@@ -19,7 +20,7 @@ OPTIONS = ["A cat", "Mr. D. leaves", "Gold", "An oar"]
 
 @pytest.fixture
 def run(cli, server, sample_build, monkeypatch):
-    monkeypatch.setattr(client, "_FIRST_WAIT_SECONDS", 0.001)
+    monkeypatch.setattr(connection, "_FIRST_WAIT_SECONDS", 0.001)
     monkeypatch.setenv("SERVERS_KEY", KEY)
 
     def evaluate(replies, *flags):
@@ -113,7 +114,7 @@ def test_concurrency_is_bounded_and_a_contexts_first_question_goes_alone(sample_
             answered.add(context)
         return outputs.Reply(text="A", model="m")
 
-    monkeypatch.setattr(client.Client, "ask", ask)
+    monkeypatch.setattr(ChatClient, "ask", ask)
     run_evaluation("m", data=sample_build, endpoint="http://127.0.0.1/v1", concurrency=3)
     assert 1 < max(most) <= 3
 

@@ -8,12 +8,13 @@ from openai.types.chat.chat_completion_content_part_text_param import ChatComple
 from openai.types.chat.completion_create_params import CompletionCreateParamsBase
 
 from harness import run_evaluation
-from harness.models import endpoint
-from harness.models.chat_requests import prompt_text
-from harness.models.chat_responses import ServerError
-from harness.models.prompt_cache import cache_mark
-from harness.models.token_estimates import text_tokens
+from harness.endpoints.chat import ChatClient
+from harness.endpoints.prompt_cache import cache_mark
+from harness.endpoints.responses import prompt_text
+from harness.endpoints.tokens import text_tokens
 from harness.settings import EndpointSettings
+from qa_corpus.support import connection
+from qa_corpus.support.connection import ServerError
 from qa_corpus.support.errors import InputError
 from tests.loopback import Reply, says
 from tests.support import predictions
@@ -56,7 +57,7 @@ def play(server, sent, monkeypatch):
     """Makes a function of the request's body the server."""
 
     def start(answer):
-        monkeypatch.setattr(endpoint.Client, "post", lambda _, url, body: sent.append(body) or answer(body))
+        monkeypatch.setattr(connection.Connection, "post", lambda _, url, body: sent.append(body) or answer(body))
         return f"{server.url}/v1"
 
     return start
@@ -72,7 +73,7 @@ def run(play):
 
 @pytest.fixture
 def client(play):
-    return lambda answer: endpoint.Client("m", EndpointSettings(endpoint=play(answer), allow_truncation=True))
+    return lambda answer: ChatClient("m", EndpointSettings(endpoint=play(answer), allow_truncation=True))
 
 
 def caching_at_breakpoints():
@@ -182,7 +183,7 @@ def test_an_error_about_one_question_does_not_stop_the_run(run, error, cause):
 def test_a_quota_by_the_minute_is_waited_out(server, monkeypatch, details, failures, least):
     quota = Reply(json.dumps([{"error": {"code": 429, "message": "Quota", "details": details}}]).encode(), 429)
     server.pages["/v1/chat/completions"] = [*[quota] * failures, says("B")]
-    asking, waits = endpoint.Client("m", EndpointSettings(endpoint=f"{server.url}/v1")), []
+    asking, waits = ChatClient("m", EndpointSettings(endpoint=f"{server.url}/v1")), []
     monkeypatch.setattr(asking.stopping, "wait", waits.append)
     assert asking.ask([{"role": "user", "content": "Who?"}]).text == "B" and least < waits[-1] <= least + 1
 

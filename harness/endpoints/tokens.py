@@ -1,20 +1,45 @@
-"""Telling from a server's count of prompt tokens that it dropped text, without knowing its tokenizer.
-
-A count below the number of words proves a cut. One that is only suspicious is put to a test: the prompt is sent again
-with a few more words in its first turn. A server that cuts to its window, or drops early turns, counts the same.
-"""
+"""Estimates how many tokens a server will count, and tells from its count whether it dropped text."""
 
 import logging
 import math
+import re
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from os.path import commonprefix
 from threading import Lock
-from typing import Any
 
-from harness.models.chat_requests import prompt_text
-from harness.models.chat_responses import text_of
-from harness.models.token_estimates import prompt_tokens, text_tokens
+from harness.endpoints.responses import Messages, prompt_text, text_of
+
+# Rounded from a least-squares fit to SmolLM2's and GPT-2's tokenizers, on the training works of `classics`.
+_TOKENS_EACH = {
+    re.compile(r"[A-Za-z]+"): 1.0,
+    re.compile(r"[A-Za-z]{8,}"): 0.9,
+    re.compile(r"[A-Z]{3,}"): 1.0,
+    re.compile(r"[^A-Za-z \n]"): 0.9,
+    re.compile(r"\n"): 1.4,
+    re.compile(r"  +"): 1.7,
+}
+# A chat template marks each turn, opens the reply, and may add a system message of its own.
+_TOKENS_PER_TURN = 5
+_TOKENS_PER_REQUEST = 10
+
+
+def text_tokens(text: str) -> int:
+    return round(sum(weight * len(pattern.findall(text)) for pattern, weight in _TOKENS_EACH.items()))
+
+
+context_tokens = lru_cache(256)(text_tokens)
+"""For a text that many requests repeat."""
+
+
+def prompt_tokens(turns: Sequence[Mapping[str, str]], context: str) -> int:
+    """The context, which the last turn may hold, is counted once for all the requests that show it."""
+    *earlier, last = (turn["content"] for turn in turns)
+    around = last.split(context) if context else [last]
+    texts = sum(map(context_tokens, earlier)) + sum(map(text_tokens, around))
+    return texts + (len(around) - 1) * context_tokens(context) + _TOKENS_PER_TURN * len(turns) + _TOKENS_PER_REQUEST
+
 
 logger = logging.getLogger(__name__)
 
@@ -35,10 +60,14 @@ _SHORT_PROMPT_WORDS = 1000
 _REMEMBERED_PROMPTS = 64
 _MORE_WORDS = "\nReply with one word, and nothing else."
 
-Messages = Sequence[Mapping[str, Any]]
-
 
 class TruncationCheck:
+    """A count below the number of words proves a cut, whatever the tokenizer.
+
+    A count that is only suspicious is put to a test: the prompt is sent again with a few more words in its first turn.
+    A server that cuts to its window, or drops early turns, counts the same.
+    """
+
     def __init__(self) -> None:
         self.missed_some = False
         """Whether a count that had passed has since proved to be that of a cut prompt."""

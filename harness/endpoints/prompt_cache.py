@@ -7,7 +7,7 @@ from threading import Lock
 from typing import Any
 from urllib.parse import urlsplit
 
-from harness.models.token_estimates import context_tokens
+from harness.endpoints.tokens import context_tokens
 from harness.outputs import Reply
 from harness.settings import EndpointSettings
 from qa_corpus.support.storage import hash_value

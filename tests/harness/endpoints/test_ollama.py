@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from harness.models.endpoint import Client
+from harness.endpoints.chat import ChatClient
 from harness.settings import EndpointSettings
 from qa_corpus.support.errors import InputError
 from tests.support import predictions, read_json
@@ -72,7 +72,7 @@ def test_a_run_finishes(run):
 
 
 def test_the_limit_reaches_the_model(ollama):
-    client = Client("roomy", EndpointSettings(endpoint=ollama, max_new_tokens=3))
+    client = ChatClient("roomy", EndpointSettings(endpoint=ollama, max_new_tokens=3))
     reply = client.ask([{"role": "user", "content": [{"type": "text", "text": "Tell a long story."}]}])
     assert (reply.completion_tokens, reply.finish_reason) == (3, "length")
 
@@ -83,7 +83,7 @@ def test_a_context_set_too_small_stops_the_run(run):
 
 
 def test_a_cut_of_a_few_tokens_is_caught(ollama):
-    client = Client("cramped", EndpointSettings(endpoint=ollama, max_new_tokens=1))
+    client = ChatClient("cramped", EndpointSettings(endpoint=ollama, max_new_tokens=1))
     # A sentence is 7 tokens in 4 words, so the count of words shows nothing.
     fitting = client.ask([{"role": "user", "content": " Yes, no, maybe so." * 35}])
     assert 256 - 7 < fitting.prompt_tokens < 256

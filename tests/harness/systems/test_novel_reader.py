@@ -9,9 +9,6 @@ import qa_corpus
 from harness import run_evaluation
 from harness.baselines.who_ranker import rank_characters
 from harness.context.passages import retrieved_spans
-from harness.evaluation.novel import system
-from harness.evaluation.novel.reader import NovelReader
-from harness.evaluation.novel.recipe import Recipe, shipped_recipe
 from harness.evaluation.sweep import run_sweep
 from harness.publishing.pages import score_meaning
 from harness.publishing.report.questions import texts_of_run
@@ -20,6 +17,8 @@ from harness.publishing.tables.formats import table_text
 from harness.questions import Question
 from harness.runs.folder import read_run
 from harness.scorers.protocol import Scorer
+from harness.systems import novel_reader
+from harness.systems.novel_reader import NovelReader, Recipe, shipped_recipe
 from harness.tasks.cast import CastQuestion
 from harness.tasks.rows import open_rows
 from qa_corpus import InputError
@@ -57,7 +56,7 @@ def answer(model, question, words, **weights):
 @pytest.fixture
 def tiny_reader(monkeypatch, tiny):
     recipe = recipe_of(120, model=str(tiny("t5")), support_weight=0.5)
-    monkeypatch.setattr(system, "shipped_recipe", lambda: recipe)
+    monkeypatch.setattr(novel_reader, "shipped_recipe", lambda: recipe)
 
 
 def test_the_models_scores_become_probabilities():

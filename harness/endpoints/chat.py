@@ -1,15 +1,20 @@
-"""The fields of a chat request, and how they change when a server refuses one."""
+"""The client for chat completions, and the fields of its requests, which change when a server refuses one."""
 
 import logging
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import replace
 from threading import Lock
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from harness.models.chat_responses import ServerError, text_of
+from harness.endpoints.responses import Messages, prompt_text, read_reply, text_of
+from harness.endpoints.tokens import TruncationCheck
+from harness.outputs import Reply
 from harness.settings import EndpointSettings
+from qa_corpus.support.api_keys import keys_in
+from qa_corpus.support.connection import Connection, ServerError, base_address
 from qa_corpus.support.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -49,10 +54,6 @@ _CACHE = _Extra(
 )
 
 
-def prompt_text(messages: Sequence[Mapping[str, Any]]) -> str:
-    return "\n".join(text_of(message["content"]) for message in messages)
-
-
 class RequestFields:
     """Makes each request's body. Threads share it, so a refused field is put right once."""
 
@@ -70,7 +71,7 @@ class RequestFields:
         self._refused: list[_Extra] = []
         self._lock = Lock()
 
-    def for_prompt(self, messages: Sequence[Mapping[str, Any]], **extras: Any) -> dict[str, Any]:
+    def for_prompt(self, messages: Messages, **extras: Any) -> dict[str, Any]:
         """`extras` are sent unless the server has refused them or --request names them."""
         with self._lock:
             unwanted = set(self._request).union(*(extra.fields for extra in self._refused))
@@ -92,7 +93,7 @@ class RequestFields:
         )
         extras = [each for each in (_SCHEMA, _CACHE) if each.fields & ours or (each is _CACHE and is_marked)]
         named = [each for each in extras if error.status != 429 and each.named.search(error.message.lower())]
-        if not (named or (extras and error.may_be_about_a_field)):
+        if not (named or (extras and error.fault == "field")):
             return False
         with self._lock:
             if (extra := (named or extras)[0]) not in self._refused:
@@ -147,3 +148,57 @@ def _without_compression(fields: dict[str, Any]) -> dict[str, Any]:
     if "transforms" in fields or not isinstance(plugins, list) or "context-compression" in str(plugins):
         return fields
     return fields | {"transforms": [], "plugins": [*plugins, {"id": "context-compression", "enabled": False}]}
+
+
+def connect(settings: EndpointSettings) -> Connection:
+    base, secrets = base_address(settings.endpoint or ""), keys_in(settings.request)
+    return Connection(base, settings.api_key_env, settings.timeout, retries=settings.retries, secrets=secrets)
+
+
+class ChatClient:
+    def __init__(self, model: str, settings: EndpointSettings) -> None:
+        self._fields, self._truncation = RequestFields(model, settings), TruncationCheck()
+        self.connection = connect(settings)
+        self._url, self._settings = f"{self.connection.base}/chat/completions", settings
+
+    def ask(self, messages: Messages, **extras: Any) -> Reply:
+        """`extras` are fields that the request can do without, should the server refuse them."""
+        reply = self._complete(messages, extras)
+        read = reply.prompt_tokens
+        if reply.refused or not (read or reply.text):
+            return reply
+        if not self._truncation.was_cut(messages, read, lambda longer: self._count(longer, extras)):
+            return reply
+        if not self._settings.allow_truncation:
+            words = len(prompt_text(messages).split())
+            earlier = " Earlier prompts were cut too, so add --overwrite." if self._truncation.missed_some else ""
+            raise InputError(
+                f"{self._url} dropped part of a prompt: it read {read:,} tokens of {words:,} words. "
+                "Give the server a larger context (for Ollama, set OLLAMA_CONTEXT_LENGTH, or num_ctx in a Modelfile), "
+                f"shorten the input with a --max-length below {read}, or accept the loss with --allow-truncation."
+                + earlier
+            )
+        return replace(reply, server_truncated=True)
+
+    def _count(self, messages: Messages, extras: Mapping[str, Any]) -> int:
+        return self._complete(messages, extras).prompt_tokens
+
+    def _complete(self, messages: Messages, extras: Mapping[str, Any]) -> Reply:
+        reply = self.connection.retried(self._url, lambda: self._attempt(messages, extras))
+        return Reply.from_stored(
+            {
+                name: self.connection.redacted(value) if isinstance(value, str) else value
+                for name, value in vars(reply).items()
+            }
+        )
+
+    def _attempt(self, messages: Messages, extras: Mapping[str, Any]) -> Reply:
+        while True:
+            body = self._fields.for_prompt(messages, **extras)
+            try:
+                return read_reply(self.connection.post(self._url, body))
+            except ServerError as error:
+                if reason := error.finish_reason:
+                    return Reply(text="", finish_reason=reason, refused=reason == "content_filter")
+                if not self._fields.adapt(error, body):
+                    raise

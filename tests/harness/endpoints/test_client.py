@@ -10,10 +10,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.models import endpoint
-from harness.models.chat_requests import DEFAULT_MAX_NEW_TOKENS, RequestFields
-from harness.models.chat_responses import ServerError, read_reply
+from harness.endpoints.chat import DEFAULT_MAX_NEW_TOKENS, ChatClient, RequestFields
+from harness.endpoints.responses import read_reply
 from harness.settings import EndpointSettings
+from qa_corpus.support import connection
+from qa_corpus.support.connection import ServerError
 from qa_corpus.support.errors import InputError
 from tests.loopback import Reply, says
 
@@ -48,13 +49,13 @@ def bodies(server):
 
 @pytest.fixture
 def client(server, monkeypatch):
-    monkeypatch.setattr(endpoint, "_FIRST_WAIT_SECONDS", 0.001)
+    monkeypatch.setattr(connection, "_FIRST_WAIT_SECONDS", 0.001)
     monkeypatch.setenv("SERVERS_KEY", KEY)
 
     def make(*replies, address="/v1", **settings):
         server.pages[PATH] = list(replies)
         settings = {"endpoint": server.url + address, "api_key_env": "SERVERS_KEY"} | settings
-        return endpoint.Client("m", EndpointSettings(**settings))
+        return ChatClient("m", EndpointSettings(**settings))
 
     return make
 

@@ -7,17 +7,17 @@ import numpy as np
 import pytest
 
 from harness import run_evaluation
-from harness.evaluation.novel.system import named_system
+from harness.endpoints.likelihoods import ServedScorer
 from harness.evaluation.rescoring import rescore_run
 from harness.evaluation.sweep import run_sweep
-from harness.models import endpoint
 from harness.questions import Question
 from harness.runs.folder import read_run
 from harness.scorers import make_scorer
-from harness.scorers.served import ServedScorer
 from harness.settings import ModelSettings, Settings
+from harness.systems import find_system
 from qa_corpus import InputError
 from qa_corpus.checkpoints import find_checkpoint
+from qa_corpus.support import connection
 from tests.completions_stand_in import StandIn, serving
 from tests.support import predictions, snapshot
 
@@ -32,7 +32,7 @@ def stand_in(tiny):
 
 @pytest.fixture
 def server(stand_in, monkeypatch):
-    monkeypatch.setattr(endpoint, "_FIRST_WAIT_SECONDS", 0.001)
+    monkeypatch.setattr(connection, "_FIRST_WAIT_SECONDS", 0.001)
     with serving(stand_in) as running:
         yield running
 
@@ -133,7 +133,14 @@ def test_a_control_that_is_added_later_keeps_the_counts_of_the_first_requests(se
 
 def test_the_novel_reader_keeps_to_a_served_models_own_limit(server, tiny):
     settings = Settings.from_flags(endpoint=server.url, reader=str(tiny("llama")))
-    assert 1000 < named_system("reader:novel", "letters", None, settings).load().max_length <= 1024
+    assert (
+        1000
+        < find_system("reader:novel", settings := settings.with_flags(scorer="letters"))
+        .setup(settings)
+        .load()
+        .max_length
+        <= 1024
+    )
 
 
 def _replaced(old, new):

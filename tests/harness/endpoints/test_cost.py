@@ -7,10 +7,10 @@ import pytest
 from datasets import Dataset
 
 from harness import run_evaluation
-from harness.evaluation import cost
-from harness.models.endpoint import Client
-from harness.models.prompt_cache import cache_mark, lacks_cache
-from harness.models.token_estimates import prompt_tokens
+from harness.endpoints import cost
+from harness.endpoints.chat import ChatClient
+from harness.endpoints.prompt_cache import cache_mark, lacks_cache
+from harness.endpoints.tokens import prompt_tokens
 from harness.publishing.labels import how_scored, public_settings
 from harness.runs.folder import read_run
 from qa_corpus import InputError
@@ -58,7 +58,7 @@ def run(server, sent, monkeypatch):
             return answer(content if isinstance(content, str) else "".join(part["text"] for part in content))
 
         sent.clear()
-        monkeypatch.setattr(Client, "ask", ask)
+        monkeypatch.setattr(ChatClient, "ask", ask)
         return run_evaluation(model, data=data or _books(), endpoint=f"{server.url}/v1", out="run", **settings)
 
     return evaluate

@@ -5,19 +5,15 @@ import sys
 from collections.abc import Iterable, Sequence
 from math import ceil
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Any
 
-from harness.models.prompt_cache import lacks_cache
-from harness.models.server_truncation import NO_COUNTS
-from harness.models.token_estimates import context_tokens
+from harness.endpoints.prompt_cache import lacks_cache
+from harness.endpoints.scoring import ServerScorer
+from harness.endpoints.tokens import context_tokens
 from harness.outputs import Reply
 from harness.questions import Question
-from harness.runs.notes import PRICE_NOTE_START
-from harness.runs.results import Results
-from harness.scorers.endpoint import ServerScorer
 from harness.scorers.protocol import Fit
-from harness.settings import EndpointSettings, Settings
-from harness.tasks.protocol import Task
+from harness.settings import EndpointSettings
 from qa_corpus.support.errors import InputError
 from qa_corpus.support.formatting import format_price
 
@@ -29,27 +25,6 @@ _PRICED_TOKENS = 1_000_000
 _SHORTENED_FOR_A_TEXT = 4
 # OpenAI and Anthropic both charge 1.25 times the input price for a token that is written to the cache.
 _CACHE_WRITE_SURCHARGE = 0.25
-
-
-class Allowance(NamedTuple):
-    """What a sweep has settled before one of its cells runs."""
-
-    is_confirmed: bool = False
-    spent_elsewhere: int = 0
-    """The tokens that its other cells have used of --max-tokens-total."""
-
-
-def check_sharing(task: Task, settings: Settings) -> None:
-    if settings.endpoint.questions_per_request == 1:
-        return
-    obstacles = {
-        "--prompt, whose template shows one question": settings.prompt.prompt,
-        "--closed-book, where questions have no text to share": settings.task.closed_book,
-        "these statements, since each would give away another's answer": task.holds_pairs
-        or any(example.pair_id for example in task.examples),
-    }
-    if obstacle := next((name for name, applies in obstacles.items() if applies), None):
-        raise InputError(f"--questions-per-request does not work with {obstacle}. Leave it out.")
 
 
 def checked_requests(scorer: ServerScorer, contexts: Sequence[list[Question]]) -> list[list[Question]]:
@@ -86,10 +61,13 @@ def estimate(scorer: ServerScorer, requests: Sequence[list[Question]], fit: Fit)
         cacheable += sum(repeats)
         written += max(repeats, default=0) if scorer.pays_to_cache else 0
     settings, count = scorer.settings, sum(scorer.requests_for(each) for questions in requests for each in questions)
-    cacheable *= not lacks_cache(settings.endpoint or "")
+    if lacks_cache(settings.endpoint or "") or scorer.capabilities.searches:
+        cacheable = 0
     found = {"requests": count, "prompt_tokens": tokens, "cacheable_tokens": cacheable, "truncated": truncated}
     if count > sum(map(len, requests)):
         found["counted_by_option"] = True
+    if scorer.capabilities.searches:
+        found["is_budget"] = True
     prices = {}
     if settings.input_price is not None:
         prices["price"] = price([Reply(prompt_tokens=tokens)], settings)
@@ -110,7 +88,11 @@ def _sizes(scorer: ServerScorer, question: Question) -> list[int]:
 
 def warn_of_cost(scorer: ServerScorer, requests: Sequence[list[Question]]) -> None:
     settings = scorer.settings
-    if lacks_cache(settings.endpoint or "") and any(len(questions) > 1 for questions in requests):
+    if (
+        lacks_cache(settings.endpoint or "")
+        and not scorer.capabilities.searches
+        and any(len(questions) > 1 for questions in requests)
+    ):
         logger.warning(
             "Anthropic's OpenAI-style endpoint has no prompt cache, so each request pays for its whole text. "
             "Use --questions-per-request, or reach the model through OpenRouter."
@@ -147,7 +129,7 @@ def _limited_sizes(scorer: ServerScorer, requests: Sequence[Question]) -> list[i
 
 
 def _saving(runs: Sequence[tuple[ServerScorer, Sequence[list[Question]]]], tokens: int) -> str:
-    if not all(scorer.capabilities.answers_in_words for scorer, _ in runs):
+    if any(scorer.capabilities.searches or not scorer.capabilities.answers_in_words for scorer, _ in runs):
         return ""
     bundles = [(scorer, scorer.bundled(each, _SUGGESTED_QUESTIONS)) for scorer, own in runs for each in own]
     shared = sum(sum(_limited_sizes(scorer, requests)) for scorer, requests in bundles)
@@ -157,17 +139,6 @@ def _saving(runs: Sequence[tuple[ServerScorer, Sequence[list[Question]]]], token
         f"With --questions-per-request {_SUGGESTED_QUESTIONS}, which sends a text once for that many questions, it "
         f"would be about {shared:,}. "
     )
-
-
-def cost_notes(results: Results) -> list[str]:
-    size, cost = results.settings.get("questions_per_request", 1), getattr(results, "cost", None)
-    is_uncounted = results.scorer == "endpoint" and results.replies.get("prompt_tokens") == 0
-    notes = {
-        f"Each request asked up to {size} questions. That is another system than one question a request.": size > 1,
-        NO_COUNTS: is_uncounted and results.replies.get("refused", 0) < results.n,
-        f"{PRICE_NOTE_START} {format_price(cost or 0)}.": cost is not None,
-    }
-    return [note for note, applies in notes.items() if applies]
 
 
 def price(replies: Iterable[Reply], settings: EndpointSettings) -> float:

@@ -1,30 +1,37 @@
-"""Asking an endpoint for each question's letter or answer, several requests at a time."""
+"""Asks a server a run's questions, several at a time and in the order that its cache favours.
+
+It stops when the tokens are spent, or when none of the first replies is of any use.
+"""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from harness.endpoints.chat import ChatClient
+from harness.endpoints.prompt_cache import PromptCache
+from harness.endpoints.tokens import prompt_tokens, text_tokens
 from harness.models import tokenizing
-from harness.models.endpoint import Client, Connection
-from harness.models.prompt_cache import PromptCache
-from harness.models.token_estimates import prompt_tokens, text_tokens
-from harness.outputs import Answer, Capabilities, Reply, unanswered_cause
+from harness.outputs import Answer, Capabilities, Reply, no_answer, unanswered_cause
 from harness.questions import Key, Question
 from harness.scorers.numbered_answers import answers_schema
 from harness.scorers.protocol import CHARACTERS_PER_TOKEN, Fit, Scorer
 from harness.scorers.replies import scored_reply
-from harness.scorers.stops import Budget, FirstReplies
 from harness.settings import ContextSettings, EndpointSettings, PromptSettings
 from harness.tasks.prompts import Numbered, Prompts, Style, Turn, numbered
+from qa_corpus.support.connection import Connection, RequestFailed
 from qa_corpus.support.errors import InputError
+
+DEFAULT_CONCURRENCY = 4
 
 _Outcome = tuple[Reply, dict[Key, Answer]]
 """A request's reply, and the answers that it holds."""
 
 
-class Request(NamedTuple):
+class Prompt(NamedTuple):
+    """What one request asks."""
+
     question: Question
     turns: list[Turn]
     truncated: bool
@@ -42,15 +49,16 @@ class ServerScorer(Scorer):
     """Whether the server charges for writing a shared context to its cache."""
 
     def __init__(
-        self, client: Connection, settings: EndpointSettings, prompt: PromptSettings, context: ContextSettings
+        self, connection: Connection, settings: EndpointSettings, prompt: PromptSettings, context: ContextSettings
     ) -> None:
-        self._client, self.settings = client, settings
+        self._connection, self.settings = connection, settings
+        self._concurrency = settings.concurrency or DEFAULT_CONCURRENCY
         self.max_length, self.overflow = context.max_length, context.overflow
         self.prompts = Prompts.of(prompt)
         self.resume([], tried_before=False)
 
     def resume(self, earlier: Sequence[Reply], *, tried_before: bool, spent: int = 0) -> None:
-        self._budget = Budget(self.settings.max_tokens_total, earlier, spent)
+        self._budget = TokenBudget(self.settings.max_tokens_total, earlier, spent)
         self._earlier_models = {reply.model for reply in earlier if reply.model}
         self._first = FirstReplies(earlier, accept_refusals=tried_before)
 
@@ -65,7 +73,7 @@ class ServerScorer(Scorer):
         size = size or self.settings.questions_per_request
         return [numbered(alike[at : at + size]) for alike in by_control.values() for at in range(0, len(alike), size)]
 
-    def request(self, question: Question, truncated: bool = False) -> Request:
+    def request(self, question: Question, truncated: bool = False) -> Prompt:
         raise NotImplementedError
 
     def requests_for(self, question: Question) -> int:
@@ -74,19 +82,23 @@ class ServerScorer(Scorer):
 
     def stream(self, contexts: Sequence[list[Question]], fit: Fit) -> Iterator[dict[Key, Answer]]:
         queue, budget, first = _Queue(list(map(self.bundled, contexts))), self._budget, self._first
-        running: dict[Future[_Outcome], tuple[Request, list[Question]]] = {}
+        running: dict[Future[_Outcome], tuple[Prompt, list[Question]]] = {}
         failure: BaseException | None = None
-        with ThreadPoolExecutor(self.settings.concurrency) as pool:
+        with ThreadPoolExecutor(self._concurrency) as pool:
             try:
-                while running or (queue and not failure and not first.are_hopeless):
-                    if not failure and not first.are_hopeless:
+                while running or (queue and not failure and not first.should_stop):
+                    if not failure and not first.should_stop:
                         self._start(queue, running, pool, fit)
                     for future in wait(running, return_when=FIRST_COMPLETED).done:
                         request, followers = running.pop(future)
+                        if isinstance(future.exception(), RequestFailed) and self.settings.on_error == "wrong":
+                            yield _failed(request.question, str(future.exception()))
+                            queue.cached.extend(followers)
+                            continue
                         # Replies on their way are paid for, and are still kept.
                         if error := future.exception() or self._change_of_model(future.result()[0]):
                             failure = failure or error
-                            self._client.stopping.set()
+                            self._connection.stopping.set()
                             continue
                         reply, answers = future.result()
                         budget.spend(reply, request.tokens)
@@ -97,10 +109,10 @@ class ServerScorer(Scorer):
                         else:
                             queue.cached.extend(followers)
             finally:
-                self._client.stopping.set()
+                self._connection.stopping.set()
         if failure:
             raise failure
-        if first.are_hopeless:
+        if first.should_stop:
             yield from [{}] * ("refused" in first.causes)  # An empty entry tells the next try that this one warned.
             raise first.error()
         yield first.released()
@@ -117,15 +129,15 @@ class ServerScorer(Scorer):
     def _start(
         self,
         queue: "_Queue",
-        running: dict[Future[_Outcome], tuple[Request, list[Question]]],
+        running: dict[Future[_Outcome], tuple[Prompt, list[Question]]],
         pool: ThreadPoolExecutor,
         fit: Fit,
     ) -> None:
         """A context's first request goes alone, so that its followers find the context in the server's cache."""
-        while queue and len(running) < self.settings.concurrency:
+        while queue and len(running) < self._concurrency:
             # Followers have their places kept, so that few contexts are open and none leaves the cache unfinished.
             taken = sum(1 + len(followers) for _, followers in running.values())
-            if not queue.cached and taken >= self.settings.concurrency:
+            if not queue.cached and taken >= self._concurrency:
                 return
             question, *followers = [queue.cached[0]] if queue.cached else queue.unopened[0]
             request = self.request(*fit(question))
@@ -133,7 +145,7 @@ class ServerScorer(Scorer):
                 if running:
                     return
                 raise self._budget.error(request.tokens)
-            has_own_passages = request.truncated and self.overflow == "retrieve"
+            has_own_passages = self.capabilities.searches or (request.truncated and self.overflow == "retrieve")
             shares_context = bool(queue.cached or followers) and not has_own_passages
             (queue.cached or queue.unopened).popleft()
             # Shortened, each has a context of its own, and has nothing to wait for.
@@ -142,7 +154,7 @@ class ServerScorer(Scorer):
                 followers = []
             running[pool.submit(self._ask, request, shares_context=shares_context)] = request, followers
 
-    def _ask(self, request: Request, *, shares_context: bool) -> _Outcome:
+    def _ask(self, request: Prompt, *, shares_context: bool) -> _Outcome:
         raise NotImplementedError
 
 
@@ -150,12 +162,12 @@ class EndpointScorer(ServerScorer):
     """The model writes a reply, through chat completions."""
 
     capabilities = Capabilities(answers_in_words=True, prompted=True, gives_confidence=False, logit_scale=100)
-    _client: Client
 
     def __init__(
         self, model: str, settings: EndpointSettings, prompt: PromptSettings, context: ContextSettings
     ) -> None:
-        super().__init__(Client(model, settings), settings, prompt, context)
+        self._client = ChatClient(model, settings)
+        super().__init__(self._client.connection, settings, prompt, context)
         self._cache = PromptCache(model, settings)
         self.pays_to_cache = self._cache.is_marked
         self._schemas: dict[Key, dict[str, Any]] = {}
@@ -173,15 +185,15 @@ class EndpointScorer(ServerScorer):
             return True
         return sum(len(turn["content"]) for turn in self._turns(question)) <= self.max_length * CHARACTERS_PER_TOKEN
 
-    def request(self, question: Question, truncated: bool = False) -> Request:
+    def request(self, question: Question, truncated: bool = False) -> Prompt:
         turns = self._turns(question)
-        return Request(question, turns, truncated, prompt_tokens(turns, question.context))
+        return Prompt(question, turns, truncated, prompt_tokens(turns, question.context))
 
-    def _ask(self, request: Request, *, shares_context: bool) -> _Outcome:
+    def _ask(self, request: Prompt, *, shares_context: bool) -> _Outcome:
         reply = self._send(request, shares_context)
         return reply, self._read(reply, request)
 
-    def _send(self, request: Request, shares_context: bool) -> Reply:
+    def _send(self, request: Prompt, shares_context: bool) -> Reply:
         context = request.question.context
         messages, extras = self._cache.prepared(request.turns, context if shares_context else "")
         if schema := self._schemas.get(request.question.key):
@@ -197,7 +209,7 @@ class EndpointScorer(ServerScorer):
     def _turns(self, question: Question) -> list[Turn]:
         return self.prompts.turns(question, Style.LAST_LINE if question.options else Style.FEW_WORDS)
 
-    def _read(self, reply: Reply, request: Request) -> dict[Key, Answer]:
+    def _read(self, reply: Reply, request: Prompt) -> dict[Key, Answer]:
         asked, truncated = request.question, request.truncated or reply.server_truncated
         if not isinstance(asked, Numbered):
             return {asked.key: scored_reply(reply, asked, truncated)}
@@ -229,5 +241,91 @@ class _Queue:
         self.cached.clear()
 
 
+def _failed(asked: Question, error: str) -> dict[Key, Answer]:
+    questions = asked.questions if isinstance(asked, Numbered) else [asked]
+    return {question.key: no_answer(question.options, error) for question in questions}
+
+
 def _work(question: Question) -> str:
     return question.title or question.context
+
+
+FAILURES_TO_STOP = 5
+
+_REMEDIES = {
+    "cut off": "The model used up its tokens before it answered. Raise --max-new-tokens, or lower its reasoning "
+    "effort with --request.",
+    "refused": "A content filter or the model declines these texts. Relax the filter, or use another server. "
+    "To go on all the same, repeat the command with --resume: refused questions then count as wrong.",
+}
+
+
+class TokenBudget:
+    """Prompt and completion tokens, with those of the replies that the run has stored already."""
+
+    def __init__(self, limit: int | None, earlier: Iterable[Reply] = (), spent: int = 0) -> None:
+        self._limit, self._used = limit, spent + sum(map(tokens_of, earlier))
+        self._estimated = self._counted = self._longest_reply = 0
+
+    def allows(self, estimate: int, on_their_way: list[int]) -> bool:
+        if self._limit is None:
+            return True
+        if on_their_way and not self._estimated:  # The first reply shows how this server counts.
+            return False
+        return self._used + sum(map(self._expected, [estimate, *on_their_way])) <= self._limit
+
+    def spend(self, reply: Reply, estimate: int) -> None:
+        self._used += tokens_of(reply)
+        self._estimated += estimate
+        self._counted += reply.prompt_tokens or estimate
+        self._longest_reply = max(self._longest_reply, reply.completion_tokens)
+
+    def error(self, estimate: int) -> InputError:
+        return InputError(
+            f"Stopped at --max-tokens-total {self._limit:,}: the run has used {self._used:,} tokens, and the next "
+            f"request needs about {self._expected(estimate):,}. To go on, repeat the command with --resume and a "
+            "higher limit."
+        )
+
+    def _expected(self, estimate: int) -> int:
+        return round(estimate * max(1, self._counted / max(1, self._estimated))) + self._longest_reply
+
+
+def tokens_of(reply: Reply) -> int:
+    return reply.prompt_tokens + reply.completion_tokens + reply.estimated_tokens
+
+
+class FirstReplies:
+    """Holds back refused and cut-off replies until another kind comes, so that a run that stops stores none."""
+
+    def __init__(self, earlier: Iterable[Reply] = (), *, accept_refusals: bool = False) -> None:
+        self.all_failed, self._accept_refusals = all(map(_has_failed, earlier)), accept_refusals
+        self.causes: Counter[str] = Counter()
+        self._held: dict[Key, Answer] = {}
+
+    def to_store(self, reply: Reply, scored: dict[Key, Answer]) -> dict[Key, Answer]:
+        self.all_failed = self.all_failed and _has_failed(reply)
+        if not self.all_failed:
+            return self.released() | scored
+        if self._accept_refusals and unanswered_cause(reply) == "refused":
+            return scored
+        self.causes[unanswered_cause(reply)] += 1
+        self._held |= scored
+        return {}
+
+    def released(self) -> dict[Key, Answer]:
+        held, self._held = self._held, {}
+        return held
+
+    @property
+    def should_stop(self) -> bool:
+        return self.all_failed and self.causes.total() >= FAILURES_TO_STOP
+
+    def error(self) -> InputError:
+        causes = sorted(self.causes)
+        stopped = f"Stopped, because the first {self.causes.total()} replies were all {' or '.join(causes)}."
+        return InputError(" ".join([stopped, *(_REMEDIES[cause] for cause in causes)]))
+
+
+def _has_failed(reply: Reply) -> bool:
+    return unanswered_cause(reply) in _REMEDIES

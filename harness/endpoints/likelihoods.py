@@ -8,14 +8,21 @@ import logging
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from threading import Lock
 from typing import Any, TypeVar
 
-from harness.models.chat_responses import ServerError, raise_reported, token_counts
-from harness.models.endpoint import Connection
-from harness.models.tokenizing import Request, Tokens
-from harness.outputs import Reply
-from harness.settings import EndpointSettings
+from harness.endpoints.chat import connect
+from harness.endpoints.responses import token_counts
+from harness.endpoints.scoring import Prompt, ServerScorer
+from harness.models.loading import declared_positions, load_tokenizer
+from harness.models.tokenizing import CausalInputs, PlainText, Request, Tokens
+from harness.outputs import Answer, Capabilities, Reply
+from harness.questions import Key, Question
+from harness.settings import ContextSettings, EndpointSettings, PromptSettings
+from harness.tasks.prompts import Style, letters_of
+from qa_corpus.checkpoints import Checkpoint
+from qa_corpus.support.connection import ServerError, raise_reported
 from qa_corpus.support.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -33,12 +40,13 @@ _PROBE_PROMPT, _PROBE_WORD = "Two and two make", "house"
 _ROUNDING = 0.25
 
 
-class CompletionsClient(Connection):
+class CompletionsClient:
     def __init__(self, model: str, tokenizer: Any, settings: EndpointSettings) -> None:
         if reserved := [name for name in _RESERVED if name in (settings.request or {})]:
             raise InputError(f'--request cannot set "{reserved[0]}" when the server gives scores. Leave it out.')
-        super().__init__(settings)
-        self._url, self._sglang_url = f"{self.base}/completions", f"{self.base.removesuffix('/v1')}/generate"
+        self.connection = connect(settings)
+        base = self.connection.base
+        self._url, self._sglang_url = f"{base}/completions", f"{base.removesuffix('/v1')}/generate"
         self._model, self._added = model, dict(settings.request or {})
         self._probe = tokenizer.encode(_PROBE_PROMPT, add_special_tokens=False)
         whole = tokenizer.encode(f"{_PROBE_PROMPT} {_PROBE_WORD}", add_special_tokens=False)
@@ -56,7 +64,9 @@ class CompletionsClient(Connection):
         scores, counts = method(list(request.prompt), request.continuations, replies), Counter[str]()
         for reply in replies:
             counts.update({name: count for name, count in vars(reply).items() if name.endswith("_tokens")})
-        return scores, Reply.from_stored({"model": self.hidden(replies[-1].model), "requests": len(replies), **counts})
+        return scores, Reply.from_stored(
+            {"model": self.connection.redacted(replies[-1].model), "requests": len(replies), **counts}
+        )
 
     def _best_method(self) -> _Method:
         if self._gives_forced_tokens():
@@ -77,7 +87,9 @@ class CompletionsClient(Connection):
     def _gives_forced_tokens(self) -> bool:
         def attempt() -> Any:
             try:
-                return self.post(self._url, self._forcing([*self._probe, *self._word[:-1]], self._word[-1], _LIKELIEST))
+                return self.connection.post(
+                    self._url, self._forcing([*self._probe, *self._word[:-1]], self._word[-1], _LIKELIEST)
+                )
             except ServerError as error:
                 if error.status == 404:
                     raise InputError(
@@ -89,7 +101,7 @@ class CompletionsClient(Connection):
                     raise
                 return {}
 
-        body = self.retried(self._url, attempt)
+        body = self.connection.retried(self._url, attempt)
         try:
             found, text = _next_tokens(body), str(body["choices"][0]["text"])
         except (LookupError, TypeError, ValueError, AttributeError):
@@ -106,7 +118,7 @@ class CompletionsClient(Connection):
     def _sglang_agrees(self, echoed: float) -> bool:
         """That route takes no model's name, so it could answer for the base model of an adapter."""
         try:
-            body = self.post(self._sglang_url, self._sglang_fields(self._probe, self._word))
+            body = self.connection.post(self._sglang_url, self._sglang_fields(self._probe, self._word))
             return abs(_sglang_total(body, self._word) - echoed) < _ROUNDING
         except (ServerError, LookupError, TypeError, ValueError):
             return False
@@ -175,7 +187,7 @@ class CompletionsClient(Connection):
 
     def _ask(self, url: str, fields: dict[str, Any], read: Callable[[Any], T], replies: list[Reply]) -> T:
         def attempt() -> T:
-            body, sent = self.post(url, fields), len(fields.get("prompt") or fields["input_ids"])
+            body, sent = self.connection.post(url, fields), len(fields.get("prompt") or fields["input_ids"])
             try:
                 raise_reported(body.get("error"))
                 counts = token_counts(body.get("usage") or body.get("meta_info") or {})
@@ -193,7 +205,7 @@ class CompletionsClient(Connection):
             replies.append(Reply.from_stored({"model": str(body.get("model") or ""), "text": text, **counts}))
             return found
 
-        return self.retried(url, attempt)
+        return self.connection.retried(url, attempt)
 
 
 def _steps(answer: Tokens) -> list[Tokens]:
@@ -224,3 +236,73 @@ def _total(log_probabilities: Iterable[Any]) -> float:
     if not all(-math.inf < value < 1e-3 for value in values):
         raise ValueError("These are no log-probabilities.")
     return sum(values)
+
+
+_FOR_REPLIES = ("max_new_tokens", "questions_per_request", "allow_truncation")
+# A server needs room for the token that it writes, and SGLang keeps a few more back.
+_SPARE_POSITIONS = 8
+
+
+class ServedScorer(ServerScorer):
+    """The likelihood and letters scorers for a causal model on a server. Only its tokenizer is loaded here."""
+
+    capabilities = Capabilities(prompted=True)
+
+    def __init__(
+        self,
+        model: str,
+        scorer: str,
+        settings: EndpointSettings,
+        prompt: PromptSettings,
+        context: ContextSettings,
+        trust_remote_code: bool = False,
+    ) -> None:
+        if given := [name for name in _FOR_REPLIES if getattr(settings, name) != getattr(EndpointSettings, name)]:
+            raise InputError(
+                f"--{given[0].replace('_', '-')} is for written replies. Leave out it or --scorer {scorer}."
+            )
+        folder = Path(model).expanduser()
+        checkpoint = Checkpoint(str(folder) if folder.is_dir() else model, None, "", trust_remote_code)
+        try:
+            config, tokenizer = checkpoint.config(), load_tokenizer(checkpoint)
+        except InputError as error:
+            raise InputError(
+                f"--scorer {scorer} needs the model's tokenizer, so MODEL must be its hub id or folder. If the server "
+                f"""has another name for it, add --request '{{"model": "NAME"}}'. {error}"""
+            ) from error
+        if config.is_encoder_decoder:
+            raise InputError(f"{model} is an encoder-decoder, which a server cannot score. Leave out --endpoint.")
+        self._client = CompletionsClient(model, tokenizer, settings)
+        super().__init__(self._client.connection, settings, prompt, context)
+        self._inputs, self._plain = CausalInputs(tokenizer, prompt.chat_template), PlainText(tokenizer)
+        self._style = Style.LETTER if scorer == "letters" else Style.OPTION_TEXT
+        self.tokenizer, self._per_character = tokenizer, scorer == "likelihood-norm"
+        positions = declared_positions(config)
+        self.max_length = context.max_length or (positions - _SPARE_POSITIONS if positions else None)
+
+    def fits(self, question: Question) -> bool:
+        encoded = self.request(question).encoded
+        assert encoded is not None
+        return (
+            self.max_length is None or len(encoded.prompt) + max(map(len, encoded.continuations)) - 1 <= self.max_length
+        )
+
+    def request(self, question: Question, truncated: bool = False) -> Prompt:
+        turns = [turn | {"content": self._plain(turn["content"])} for turn in self.prompts.turns(question, self._style)]
+        encoded = self._inputs.request(turns, list(map(self._plain, self._answers(question))))
+        tokens = sum(len(encoded.prompt) + len(answer) for answer in encoded.continuations)
+        shown = [{"role": "prompt", "content": self._inputs.prompt(turns)}]
+        return Prompt(question, shown, truncated, tokens, encoded)
+
+    def requests_for(self, question: Question) -> int:
+        return len(question.options)
+
+    def _answers(self, question: Question) -> Sequence[str]:
+        return letters_of(question) if self._style is Style.LETTER else question.options
+
+    def _ask(self, request: Prompt, *, shares_context: bool) -> tuple[Reply, dict[Key, Answer]]:
+        assert request.encoded is not None
+        question, (totals, reply) = request.question, self._client.log_likelihoods(request.encoded)
+        options = zip(totals, question.options, strict=True)
+        scores = [total / len(option) if self._per_character else total for total, option in options]
+        return reply, {question.key: Answer(scores=scores, truncated=request.truncated, reply=reply)}

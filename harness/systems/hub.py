@@ -1,0 +1,107 @@
+"""A model whose weights are here: from the hub, from a folder, or already loaded by the user."""
+
+import copy
+import logging
+import pkgutil
+from dataclasses import dataclass, field
+from functools import cache, cached_property, lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+from harness.baselines.trainable import family_of
+from harness.models.corrections import changed_in
+from harness.models.in_memory import InMemory
+from harness.runs.results import UNKNOWN_WEIGHTS, ModelKind
+from harness.runs.training_record import record_of
+from harness.scorers import SCORER_NAMES, choose_scorer, make_scorer
+from harness.settings import Settings
+from harness.systems.system import CONTEXT_FLAGS, MODEL_FLAGS, WEIGHTS_FLAGS, Setup, System
+from qa_corpus.checkpoints import Adapter, Checkpoint, find_checkpoint
+from qa_corpus.support.errors import InputError, require_known
+
+logger = logging.getLogger(__name__)
+
+
+class HubModel(System):
+    description = "a local model"
+    flags = CONTEXT_FLAGS | MODEL_FLAGS | WEIGHTS_FLAGS
+
+    def __init__(self, model: Any, settings: Settings, retriever: Any = None, tokenizer: Any = None) -> None:
+        super().__init__(model, settings, retriever, tokenizer)
+        # Two, for a run's own length and the shortest of its sweep.
+        self._setup_at = lru_cache(2)(self._new_setup)
+
+    @cached_property
+    def checkpoint(self) -> Checkpoint:
+        file, _, function = (name := str(self.model)).rpartition(":")
+        if file and Path(f"{file}.py").is_file() and not Path(name).exists():
+            remedy = f"For your own function, name its file in full: {file}.py:{function}"
+            raise InputError(f"Unknown model {name!r}. {remedy}")
+        found = find_checkpoint(self.model, self.settings.system.revision, self.settings.model.trust_remote_code)
+        return (_SharedAdapter if isinstance(found, Adapter) else _SharedCheckpoint)(**vars(found))
+
+    def setup(self, settings: Settings, in_words: bool = False) -> Setup:
+        return self._setup_at(settings.context.max_length, in_words)
+
+    def _new_setup(self, max_length: int | None, in_words: bool) -> Setup:
+        settings = self.settings.with_flags(max_length=max_length)
+        if (asked := settings.system.scorer) is not None:
+            require_known("scorer", asked, SCORER_NAMES)
+        checkpoint, model = self.checkpoint, settings.model
+        is_loaded, record = isinstance(checkpoint, InMemory), record_of(checkpoint)
+        name = checkpoint.name if is_loaded else str(self.model)
+        kind: ModelKind = "loaded" if is_loaded else "hub" if checkpoint.commit else "local"
+        if family := family_of(checkpoint):
+            if asked:
+                raise InputError(f"{name} is a trained baseline, which scores in its own way. Leave out --scorer.")
+            scorer, version, load = family.name, 0, partial(pkgutil.resolve_name(family.scorer), checkpoint, model)
+        else:
+            trained_for = (record or {}).get("scorer")
+            scorer, reason = (asked, "you asked for it") if asked else choose_scorer(checkpoint, in_words, trained_for)
+            logger.info("Scoring %s with the %s scorer, because %s.", name, scorer, reason)
+            version = changed_in(checkpoint, model.number_type, settings.prompt.chat_template, max_length)
+            load = partial(make_scorer, scorer, checkpoint, model, settings.prompt)
+        return Setup(name, kind, scorer, cache(load), checkpoint.weights_hash, checkpoint.commit, record, version)
+
+
+class LoadedModel(HubModel):
+    """Hooks and patched layers leave no trace in the weights, so it is never taken to be the same as before."""
+
+    description = "a loaded model"
+    flags = CONTEXT_FLAGS | MODEL_FLAGS | {"dtype", "batch_tokens"}
+    can_change_unseen = True
+
+    def __init__(self, model: Any, settings: Settings, retriever: Any = None, tokenizer: Any = None) -> None:
+        own = {"dtype": str(model.dtype).removeprefix("torch."), "device": str(model.device)}
+        if differing := [name for name in own if getattr(settings.model, name) not in ("auto", own[name])]:
+            remedy = f"Leave out {differing[0]}, or change it with model.to()."
+            raise InputError(f"A loaded model is scored as it is. {remedy}")
+        super().__init__(model, settings.with_flags(**own), retriever, tokenizer)
+
+    @cached_property
+    def checkpoint(self) -> Checkpoint:
+        name = f"{Path(self.model.config.name_or_path).name or type(self.model).__name__} (loaded)"
+        return InMemory(name, None, UNKNOWN_WEIGHTS, network=self.model, tokenizer=copy.deepcopy(self.tokenizer))
+
+
+@dataclass(frozen=True)
+class _SharedCheckpoint(Checkpoint):
+    """Scorers of different lengths share its weights."""
+
+    loaded: dict[tuple[Any, ...], Any] = field(default_factory=dict, compare=False, repr=False)
+
+    def config(self) -> Any:
+        from transformers import AutoConfig
+
+        return super().load(AutoConfig)  # Afresh, because a scorer may change it.
+
+    def load(self, auto_class: Any, **options: Any) -> Any:
+        if (key := (auto_class, *sorted(options))) not in self.loaded:
+            self.loaded[key] = super().load(auto_class, **options)
+        return self.loaded[key]
+
+
+@dataclass(frozen=True)
+class _SharedAdapter(_SharedCheckpoint, Adapter):
+    def config(self) -> Any:
+        return self.base.config()
