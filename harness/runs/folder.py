@@ -22,8 +22,6 @@ from qa_corpus.support.storage import hash_file, read_versioned_json, write_atom
 
 RESULTS_NAME = "results.json"
 PREDICTIONS_NAME = "predictions.jsonl"
-REPEAT_PREFIX = "repeat-"
-"""A sweep keeps the repeats of a cell in its folder, each under this name and a number."""
 _NEXT_RESULTS_NAME = ".results.next.json"
 _SUPERSEDED_NAME = ".superseded"
 _JOURNAL_VERSION = 2
@@ -213,8 +211,7 @@ def find_runs(places: Sequence[str | Path]) -> Found:
     runs, unfinished = [], []
     for folder in sorted({folder for place in places for folder in run_folders(place)}):
         if journal_files(folder) and read_results(folder) is None:
-            is_repeat = folder.name.startswith(REPEAT_PREFIX)
-            unfinished.append(f"{folder.parent.name}/{folder.name}" if is_repeat else folder.name)
+            unfinished.append(folder.name)
         else:
             run = read_run(folder)
             runs.append(run._replace(predictions=with_keys(run.predictions)))
