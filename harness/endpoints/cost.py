@@ -148,4 +148,4 @@ def price(replies: Iterable[Reply], settings: EndpointSettings) -> float:
     rates = {"prompt_tokens": full, "estimated_tokens": full, "cached_tokens": saved, "completion_tokens": written}
     rates["cache_write_tokens"] = full * _CACHE_WRITE_SURCHARGE
     total = sum(rate * getattr(reply, name) for reply in replies for name, rate in rates.items())
-    return round(total / _PRICED_TOKENS, 6)
+    return round(total / _PRICED_TOKENS, 12)

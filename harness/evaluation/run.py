@@ -81,7 +81,7 @@ def run_evaluation(
     require_positive(limit=limit)
     if dry_run and checked.endpoint.endpoint is None:
         raise InputError("--dry-run counts what would be sent to an --endpoint. To try a local model, use --limit 5.")
-    system = find_system(model, checked, retriever, tokenizer)
+    system = find_system(model, checked, retriever, tokenizer, resumes=resume)
     data, split = located(data, config, split)
     plan = plan_run(system, open_rows(data, config, split), limit, system.settings)
     if dry_run:

@@ -34,7 +34,7 @@ from harness.runs.folder import Journal, locked
 from harness.runs.results import Results
 from harness.settings import Settings, flag_of
 from harness.systems import system_class
-from harness.systems.system import System, advice_on
+from harness.systems.system import IN_STORED_KEYS, System, advice_on
 from harness.tasks import TASKS
 from harness.tasks.rows import Rows, open_rows
 from qa_corpus.support.errors import InputError, first_line, require_positive
@@ -47,8 +47,6 @@ Cell = dict[str, Any]
 
 _SHARED = ""
 _TOTALLED = ("requests", "prompt_tokens", "price")
-# The keys of stored cells hold these, even where they have no effect.
-_GIVEN_TO_ALL = {"dtype", "chat_template", "max_length"}
 
 
 def run_sweep(
@@ -108,7 +106,7 @@ def cell_name(cell: Cell) -> str:
 def _system(model: str, settings: Settings) -> System:
     """A flag for one kind of system passes the others by, so that a baseline can stand beside an endpoint."""
     kind = system_class(model, settings)
-    passed_by = set(kind.unused_flags(settings)) - _GIVEN_TO_ALL
+    passed_by = set(kind.unused_flags(settings)) - IN_STORED_KEYS
     if "overflow" in passed_by:  # Without it, this system would be asked other questions than the rest.
         raise InputError(f"--overflow has no effect on {model}. Score it apart from this sweep.")
     if "scorer" not in kind.flags_taken(settings):

@@ -5,7 +5,7 @@ from typing import Any
 
 from harness.models.in_memory import is_network
 from harness.settings import Settings
-from harness.systems.system import System
+from harness.systems.system import IN_STORED_KEYS, System
 from qa_corpus.support.errors import InputError
 from qa_corpus.support.registry import load_part
 from qa_corpus.support.user_code import is_reference
@@ -22,12 +22,14 @@ _SYSTEMS = {
 }
 
 
-def find_system(model: Any, settings: Settings, retriever: Any = None, tokenizer: Any = None) -> System:
+def find_system(
+    model: Any, settings: Settings, retriever: Any = None, tokenizer: Any = None, *, resumes: bool = False
+) -> System:
     """It loads no weights. A flag that would have no effect on the system is refused."""
     if is_network(model) != (tokenizer is not None):
         raise InputError("A loaded transformers model and its tokenizer go together: give model, tokenizer=tokenizer.")
     kind = system_class(model, settings)
-    kind.refuse_unused_flags(settings)
+    kind.refuse_unused_flags(settings.with_flags(**dict.fromkeys(IN_STORED_KEYS)) if resumes else settings)
     return kind(model, settings, retriever, tokenizer)
 
 

@@ -21,10 +21,13 @@ WEIGHTS_FLAGS = {"dtype", "device_map", "batch_tokens", "revision"}
 CALL_FLAGS = {"concurrency", "retries", "on_error"}
 SERVER_FLAGS = flags_of(EndpointSettings) - CALL_FLAGS - MODEL_FLAGS
 
+# Earlier releases took these for any system, and put them in a run's key. Such a run resumes only with them.
+IN_STORED_KEYS = {"dtype", "chat_template", "max_length"}
+
 # Every system takes the flags that are not here.
 _PURPOSES = {
     "a system that the harness gives a text": CONTEXT_FLAGS,
-    "a model, local or at an --endpoint": MODEL_FLAGS,
+    "a model that MODEL or --reader names": MODEL_FLAGS,
     "a model that the harness loads": WEIGHTS_FLAGS,
     "a function, or a model behind an --endpoint": CALL_FLAGS,
     "a model behind an --endpoint": SERVER_FLAGS,

@@ -80,7 +80,7 @@ def test_a_failed_export_leaves_the_earlier_one(cli, sample_build, monkeypatch):
 
     cli("export", "--data", sample_build, "--out", "swag")
     before = snapshot("swag")
-    monkeypatch.setattr(swag, "guarded", fill_disk)
+    monkeypatch.setattr(swag, "escape_formula", fill_disk)
     assert cli("export", "--data", sample_build, "--config", "chunked", "--out", "swag").status == 1
     assert snapshot("swag") == before
 

@@ -14,12 +14,12 @@ import datasets
 import pytest
 
 from harness import run_evaluation, run_training
-from qa_corpus.support import connection
+from harness.endpoints import chat
 from tests.loopback import says
 from tests.support import QUESTIONS, predictions, read_json, snapshot
 
 # On a GPU the default number type is another, and a run resumes only in its own.
-AS_STORED = ["--data", "third/dataset", "--dtype", "float32"]
+AS_STORED = ["--data", "third/dataset"]
 
 
 @pytest.fixture(autouse=True)
@@ -110,7 +110,7 @@ def test_earlier_submissions_rank_beside_a_new_one_without_the_flagged_question(
 def served(cli, server, monkeypatch):
     """The stored address is part of a run's key, so it stays, and its requests go to this test's server."""
     address = read_json("third/endpoint/results.json")["settings"]["endpoint"]
-    monkeypatch.setattr(connection, "base_address", lambda _: f"{server.url}/v1")
+    monkeypatch.setattr(chat, "base_address", lambda _: f"{server.url}/v1")
     server.pages["/v1/chat/completions"] = [says("ANSWER: B")]
     return lambda *flags: cli("evaluate", "m", "--endpoint", address, *AS_STORED, *flags)
 

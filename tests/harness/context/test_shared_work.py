@@ -112,14 +112,14 @@ def test_a_retriever_is_asked_once_for_a_book(long_books):
 
 @pytest.mark.parametrize("policy", ["truncate", "windows"])
 def test_a_causal_model_gets_each_cut_once_with_all_of_its_questions(long_books, tiny, monkeypatch, policy):
-    calls, score = defaultdict(list), LikelihoodScorer.score
+    calls, score = defaultdict(list), LikelihoodScorer.answer
 
     def noting(scorer, questions):
         for context in {question.context for question in questions}:
             calls[context].append(sum(question.context == context for question in questions))
         return score(scorer, questions)
 
-    monkeypatch.setattr(LikelihoodScorer, "score", noting)
+    monkeypatch.setattr(LikelihoodScorer, "answer", noting)
     monkeypatch.setattr(scoring, "_GROUP_CHARACTERS", 1)
     monkeypatch.setattr(scoring, "_CALL_CHARACTERS", 3000)
     run_evaluation(tiny("llama"), data=long_books, overflow=policy, max_length=600, where="form=play")

@@ -184,7 +184,7 @@ def test_a_quota_by_the_minute_is_waited_out(server, monkeypatch, details, failu
     quota = Reply(json.dumps([{"error": {"code": 429, "message": "Quota", "details": details}}]).encode(), 429)
     server.pages["/v1/chat/completions"] = [*[quota] * failures, says("B")]
     asking, waits = ChatClient("m", EndpointSettings(endpoint=f"{server.url}/v1")), []
-    monkeypatch.setattr(asking.stopping, "wait", waits.append)
+    monkeypatch.setattr(asking.connection.stopping, "wait", waits.append)
     assert asking.ask([{"role": "user", "content": "Who?"}]).text == "B" and least < waits[-1] <= least + 1
 
 

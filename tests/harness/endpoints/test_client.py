@@ -207,7 +207,7 @@ def test_a_lasting_error_stops_at_once_with_its_own_remedy(client, server, failu
 
 def test_retry_after_holds_back_later_requests_too(client, monkeypatch):
     asking, waits = client(Reply(status=429, headers={"Retry-After": 90}), says("B")), []
-    monkeypatch.setattr(asking.stopping, "wait", waits.append)
+    monkeypatch.setattr(asking.connection.stopping, "wait", waits.append)
     for _ in range(2):
         asking.ask(user())
     assert [seconds > 60 for seconds in waits] == [False, True, True]

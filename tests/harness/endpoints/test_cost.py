@@ -6,10 +6,11 @@ from pathlib import Path
 import pytest
 from datasets import Dataset
 
-from harness import run_evaluation
+from harness import outputs, run_evaluation
 from harness.endpoints import cost
 from harness.endpoints.chat import ChatClient
 from harness.endpoints.prompt_cache import cache_mark, lacks_cache
+from harness.endpoints.responses import text_of
 from harness.endpoints.tokens import prompt_tokens
 from harness.publishing.labels import how_scored, public_settings
 from harness.runs.folder import read_run
@@ -55,7 +56,7 @@ def run(server, sent, monkeypatch):
     def evaluate(answer=_knowing, data=None, model="m", **settings):
         def ask(_, turns, **extras):
             sent.append(content := turns[-1]["content"])
-            return answer(content if isinstance(content, str) else "".join(part["text"] for part in content))
+            return outputs.Reply(**answer(text_of(content)))
 
         sent.clear()
         monkeypatch.setattr(ChatClient, "ask", ask)

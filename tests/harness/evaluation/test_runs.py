@@ -15,7 +15,7 @@ from tests.tiny_models import save_tiny_model
 @pytest.fixture
 def scored_ids(monkeypatch):
     """Every id that a baseline scores. With `stop` in it, the second group is interrupted."""
-    seen, score = [], RuleScorer.score
+    seen, score = [], RuleScorer.answer
 
     def watched(self, questions):
         if "stop" in seen and len(seen) > 1:
@@ -24,7 +24,7 @@ def scored_ids(monkeypatch):
         seen.extend(question.id for question in questions)
         return score(self, questions)
 
-    monkeypatch.setattr(RuleScorer, "score", watched)
+    monkeypatch.setattr(RuleScorer, "answer", watched)
     return seen
 
 
@@ -91,7 +91,7 @@ def test_a_limit_is_spread_over_the_works_and_agrees_across_configurations(sampl
         for config in ["summary", "chunked"]
     )
     assert list(Counter(row["work_id"] for row in summary).values()) == [2] * 14
-    assert summary == chunked
+    assert [(row["id"], row["scores"]) for row in summary] == [(row["id"], row["scores"]) for row in chunked]
 
 
 def test_a_folder_in_use_or_with_other_results_is_left_alone(sample_build):

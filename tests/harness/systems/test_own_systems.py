@@ -166,7 +166,7 @@ def test_a_loaded_model_scores_as_its_folder_and_is_left_alone(tiny, sample_buil
     assert layers == [(type(layer), len(layer._forward_pre_hooks)) for layer in model.modules()]
     for weight in model.parameters():
         weight.data *= 0.5
-    again = run_evaluation((model, tokenizer), out=ours["run_folder"], overwrite=True, **shared)
+    again = run_evaluation(model, tokenizer=tokenizer, out=ours["run_folder"], overwrite=True, **shared)
     assert not np.allclose([row["scores"] for row in predictions(again)], scores[0], atol=1e-3)
     with pytest.raises(InputError, match="tokenizer"):
         run_evaluation(model, **shared)
