@@ -102,10 +102,11 @@ def test_the_readme(follow, server):
 def test_the_tutorial(follow, server):
     printed = follow("docs/tutorial.md")
     assert scored_systems() == ["answer", MODEL, "llama3.2", "random"]
-    assert len(server.posted) == read_json("runs/chat/results.json")["n"] == 16
-    assert all(each in printed for each in ["kind: plot", "closed book", "\nall "])
+    assert scored_systems("tradeoff") == ["agent with llama3.2", "llama3.2", "llama3.2"]
+    assert len(server.posted) == 4 * read_json("runs/chat/results.json")["n"] == 4 * 16
+    assert all(each in printed for each in ["kind: plot", "closed book", "\nall ", "| reader:agent with llama3.2"])
     assert re.search(r"(?m)^mine.py:answer.* & .*\d\.\d{3}.* & .*\d\.\d{3}", Path("table.tex").read_text())
-    assert Path("curve.pdf").read_bytes().startswith(b"%PDF")
+    assert Path("tradeoff.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_the_guide_to_scoring(follow):
