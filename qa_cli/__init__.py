@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Sequence
 
 import typer
+from typer.core import TyperCommand
 
 from qa_cli.ask import ask
 from qa_cli.build import build
@@ -19,7 +20,7 @@ from qa_cli.printing import is_first_process
 from qa_cli.push import fingerprint, push, verify
 from qa_cli.report import report
 from qa_cli.rescore import rescore
-from qa_cli.retrieval import retrieval
+from qa_cli.retrieval import TakesSeveralBudgets, retrieval
 from qa_cli.submit import submit
 from qa_cli.sweep import sweep
 from qa_cli.table import plot, table
@@ -49,8 +50,13 @@ _app = typer.Typer(
 # In the order of --help: what a newcomer needs comes first.
 _COMMANDS: list[Callable[..., None]] = [build, evaluate, ask, sweep, table, plot, compare, report, train, write_quiz]
 _COMMANDS += [submit, leaderboard, push, verify, fingerprint, export, crawl, rescore, retrieval, compare_forms]
+_PARSERS: dict[object, type[TyperCommand]] = {
+    evaluate: RefusesRepeats,
+    sweep: RefusesRepeats,
+    retrieval: TakesSeveralBudgets,
+}
 for _command in _COMMANDS:
-    _app.command(cls=RefusesRepeats if _command in (evaluate, sweep) else None)(_command)
+    _app.command(cls=_PARSERS.get(_command))(_command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -38,16 +38,16 @@ Retriever = Annotated[
     str,
     Option(
         metavar="NAME",
-        help="The method that finds passages: bm25, proximity, learned, tfidf, tfidf-pair, bert, sbert, "
+        help="The method that finds passages: bm25, proximity, learned, hybrid, tfidf, tfidf-pair, bert, sbert, "
         "infersent, fusion, rerank, a sentence-transformers model, or your own as mine.py:Name. auto means bm25 "
-        "for summaries and proximity for books.",
+        "for summaries and proximity for books, but hybrid when `retrieval` measures evidence recall in novels.",
     ),
 ]
 RetrieverModel = Annotated[
     str | None,
     Option(
         metavar="MODEL",
-        help="The model for the bert, fusion or rerank retriever, or the file of weights for infersent.",
+        help="The model for the hybrid, bert, fusion or rerank retriever, or the file of weights for infersent.",
     ),
 ]
 WordVectors = Annotated[

@@ -152,7 +152,7 @@ def _write_results(
     results = Results(
         **plan.identity.model_dump(),
         model_kind=plan.setup.kind,
-        data=_location(plan.rows.data),
+        data=location(plan.rows.data),
         settings=settings.as_stored(),
         run_key=plan.key,
         training_overlap=training_overlap(plan.setup.training, examples),
@@ -217,7 +217,7 @@ def _renamed(folder: Path, name: str | None) -> Results:
     return run.results
 
 
-def _location(data: str | Path) -> str:
+def location(data: str | Path) -> str:
     """So that a report finds the dataset from any working folder."""
     path = Path(data).expanduser()
     return str(path.resolve()) if path.is_dir() else str(data)

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from harness.runs.folder import Run, find_runs, holds_runs, read_scored_run, unfinished_notes
-from harness.runs.pooling import Estimate, Measure, Pool, edition_of, pool_runs
+from harness.runs.pooling import Estimate, Measure, Pool, edition_of, pool_runs, recall_within
 from harness.tasks.breakdown import groups
 from harness.tasks.predictions import Prediction
 from harness.tasks.protocol import Task
@@ -71,6 +71,12 @@ def compare_runs(first: str | Path, second: str | Path, *, intersection: bool = 
         raise InputError(
             f"The task of {first} is {wholes[0].task.name}, and that of {second} is {wholes[1].task.name}."
         )
+    budgets, other_budgets = (pool.results.search.budgets if pool.results.search else [] for pool in wholes)
+    if budgets[-1:] != other_budgets[-1:]:
+        raise InputError(
+            f"The largest budget of {first} is {budgets[-1]:,} words, and that of {second} is {other_budgets[-1]:,}. "
+            "Run both with the same --budget."
+        )
     ours, theirs = _on_shared_questions(wholes, places, intersection)
     one_system = _answers(ours) == _answers(theirs)
 
@@ -87,6 +93,8 @@ def compare_runs(first: str | Path, second: str | Path, *, intersection: bool = 
     breakdown: dict[str, dict[str, Comparison | None]] = {}
     for grouping, name, members in groups(list(questions.values())):
         breakdown.setdefault(grouping, {})[name] = compared(task.credit, {each.id for each in members})
+    for budget in sorted({*budgets} & {*other_budgets}):
+        breakdown.setdefault("budget", {})[f"{budget:,} words"] = compared(recall_within(budget), questions)
     if task.compared_by != "evidence_recall" and (recall := compared(lambda each: each.evidence_recall, questions)):
         found["evidence_recall"] = recall
     notes = _notes(wholes, (ours, theirs)) + interval_notes(ours.works)
@@ -172,6 +180,10 @@ def _notes(wholes: Sequence[Pool], compared: Sequence[Pool]) -> list[str]:
         build = {name: value for name, value in pool.build.items() if name != "editions"}
         if build and any(each.build != {"edition": 0} for each in compared):
             notes.append(f"The {place} run's dataset was built with {shlex.join(as_flags(build))}.")
+        if search := pool.results.search:
+            notes.append(
+                f"The {place} retriever's query {'held' if search.query_has_options else 'lacked'} the options."
+            )
         if pool.results.closed_book:
             notes.append(f"The {place} run is closed book: the model saw no context.")
         if any((pool.results.training_overlap or {}).values()):

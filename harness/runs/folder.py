@@ -159,6 +159,14 @@ def read_scored_run(name: str | Path) -> Run:
     return run._replace(predictions=with_keys(run.predictions))
 
 
+def read_answered_run(name: str | Path) -> Run:
+    """A scored run of a system that answers questions."""
+    run = read_scored_run(name)
+    if run.results.search:
+        raise InputError(f"{run.folder} is a run of a retriever alone, which has no answers. Use `table` or `compare`.")
+    return run
+
+
 def _is_whole(folder: Path, predictions_hash: str | None) -> bool:
     predictions = folder / PREDICTIONS_NAME
     return predictions.is_file() and hash_file(predictions) == predictions_hash

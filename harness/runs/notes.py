@@ -155,3 +155,15 @@ def cost_notes(results: Results) -> list[str]:
         f"{PRICE_NOTE_START} {format_price(cost or 0)}.": cost is not None,
     }
     return [note for note, applies in notes.items() if applies]
+
+
+def retrieval_notes(results: Results, examples: Sequence[Example]) -> list[str]:
+    has_options, unmarked = results.search and results.search.query_has_options, results.n_in_split - results.n
+    notes = {
+        "The query held the options as well as the question.": has_options,
+        "The query held the question alone, without the options.": not has_options,
+        build_note(results): results.build not in ({}, {"edition": 0}),
+        f"{unmarked} of {results.n_in_split} questions are left out, because their evidence is not marked.": unmarked,
+    }
+    found = [note for note, applies in notes.items() if applies]
+    return found + authorship_notes(examples) + interval_notes(results.works)

@@ -31,6 +31,10 @@ Measure = Callable[[Prediction], float | None]
 _NUMBER = re.compile(r"(\d+(?:,\d{3})*(?:\.\d+)?)")
 
 
+def recall_within(budget: int) -> Measure:
+    return lambda each: each.recall_by_budget.get(str(budget))
+
+
 class Variance(NamedTuple):
     """One independent part of the variance of a mean."""
 
@@ -266,6 +270,7 @@ def _system_key(results: Results) -> str:
     return hash_value(
         [
             {name: getattr(results, name) for name in sorted(fields)},
+            results.search and results.search.model_dump(),
             {name: value for name, value in sorted(settings.items()) if name != "seed"},
             {name: value for name, value in sorted(results.build.items()) if name != "edition"},
         ]

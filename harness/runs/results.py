@@ -13,7 +13,7 @@ VERSION = 1
 UNKNOWN_WEIGHTS = "unknown"
 
 
-ModelKind = Literal["hub", "local", "loaded", "endpoint", "function", "predictions", "baseline", "reader"]
+ModelKind = Literal["hub", "local", "loaded", "endpoint", "function", "predictions", "baseline", "reader", "retriever"]
 
 
 def kind_in_earlier_release(name: str, revision: str | None, weights_hash: str, scorer: str) -> ModelKind:
@@ -73,6 +73,18 @@ class RunIdentity(BaseModel):
     rows_hash: str
 
 
+class Search(BaseModel):
+    """How a retriever alone was run."""
+
+    budgets: list[int]
+    """In words, from the smallest. The run's headline figure is at the largest."""
+    query: str
+    query_has_options: bool
+    chunk_words: int | None
+    """None where the retriever cuts the book itself."""
+    pooling: str | None
+
+
 class Results(RunIdentity, extra="allow"):
     """Fields with a default belong to some tasks only, and are stored where set."""
 
@@ -89,6 +101,7 @@ class Results(RunIdentity, extra="allow"):
     metrics: dict[str, Any]
     evidence_from: Literal["cited", "given"] | None = None
     """What `evidence_recall` and `words_cited` are of. None where the rows have no evidence."""
+    search: Search | None = None
     usage: Usage | None = None
     failed: int = 0
     """Questions on which the system raised an error, under `--on-error wrong`. They count as wrong."""

@@ -13,16 +13,18 @@ from harness.tasks.evidence import evidence_metrics, score_evidence
 from harness.tasks.predictions import Prediction, usage_of
 from harness.tasks.protocol import Task
 from harness.tasks.ranking import RankingTask
+from harness.tasks.retrieval import RetrievalTask
 from harness.tasks.rows import Rows, question_columns
 from harness.tasks.selection import selected_rows
 from harness.tasks.text import TextTask
 
-TASKS: dict[str, type[Task]] = {task.name: task for task in (EntailmentTask, RankingTask, TextTask, ChoiceTask)}
+_BY_COLUMNS: list[type[Task]] = [EntailmentTask, RankingTask, TextTask, ChoiceTask]
+TASKS: dict[str, type[Task]] = {task.name: task for task in [*_BY_COLUMNS, RetrievalTask]}
 
 
 def task_class(rows: Rows) -> type[Task]:
     columns = question_columns(rows)
-    return next(task for task in TASKS.values() if task.required_columns <= columns)
+    return next(task for task in _BY_COLUMNS if task.required_columns <= columns)
 
 
 def make_task(rows: Rows, limit: int | None, settings: TaskSettings, excluded_ids: Sequence[str] = ()) -> Task:

@@ -95,6 +95,9 @@ class Prediction(StoredReply, _Answer, extra="allow"):
     evidence_recall: float | None = None
     words_cited: int | None = None
     """Set with `evidence_recall`, where the row has evidence: the length of what was cited, or else given."""
+    recall_by_budget: dict[str, float] = {}
+    """For a retriever alone, its evidence recall within each number of words, out of `book_words`."""
+    book_words: int | None = None
     trace: list[Any] | None = None
 
     def as_answer(self) -> Answer:

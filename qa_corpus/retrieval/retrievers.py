@@ -41,6 +41,7 @@ class Retriever:
     default_model: ClassVar[str | None] = None
     """What `--retriever-model` is unless it is given."""
     reads_word_vectors: ClassVar[bool] = False
+    does_own_chunking: ClassVar[bool] = False
     weights_hash: str | None = None
     pooling: str | None = None
 
@@ -153,6 +154,8 @@ class CustomRetriever(Retriever):
 
 class _CustomSearch(CustomRetriever):
     """A user's object with `search(book, query)`, which returns `(start, end)` pairs, best first."""
+
+    does_own_chunking = True
 
     def rank(self, text: str, passages: Sequence[Span], queries: Queries) -> list[list[Span]]:
         """The results of a question's several queries take turns."""

@@ -22,7 +22,7 @@ from harness.publishing.leaderboard.submission import (
     read_submission,
     with_hashed_answers,
 )
-from harness.runs.folder import Run, read_run, read_scored_run
+from harness.runs.folder import Run, read_answered_run, read_run
 from harness.runs.results import Results, first_fault
 from harness.tasks import TASKS, make_task
 from harness.tasks.evidence import EVIDENCE_METRICS
@@ -69,7 +69,7 @@ class _Benchmark(BaseModel):
 
 
 def prepare(folder: str | Path, *, name: str | None = None, dataset_id: str | None = None) -> Prepared:
-    run = read_run(read_scored_run(folder).folder)  # A submission answers the questions without keys too.
+    run = read_run(read_answered_run(folder).folder)  # A submission answers the questions without keys too.
     results = run.results
     if not results.is_whole_split:
         raise InputError(

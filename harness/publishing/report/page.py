@@ -17,7 +17,7 @@ from harness.publishing import labels
 from harness.publishing.pages import GENERATOR, render, score_meaning
 from harness.publishing.report.questions import question_list, texts_of_run, titles_in
 from harness.runs.comparison import Contender, compare_runs
-from harness.runs.folder import RESULTS_NAME, Run, read_scored_run, run_folders
+from harness.runs.folder import RESULTS_NAME, Run, read_answered_run, run_folders
 from harness.tasks import TASKS
 from harness.tasks.breakdown import groups
 from harness.tasks.predictions import Prediction, usage_of
@@ -84,7 +84,7 @@ def _runs_in(place: str | Path) -> list[Run]:
     """A sweep's folder stands for its runs, in the order of their names."""
     folder = Path(place).expanduser()
     holds_runs = folder.is_dir() and not (folder / RESULTS_NAME).exists()
-    return list(map(read_scored_run, sorted(run_folders(folder)) if holds_runs else [place]))
+    return list(map(read_answered_run, sorted(run_folders(folder)) if holds_runs else [place]))
 
 
 def _standing(run: Run) -> tuple[bool, float]:

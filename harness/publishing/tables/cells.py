@@ -9,7 +9,7 @@ from harness.publishing.tables.layout import Column, Layout
 from harness.runs.comparison import Contender, is_tie
 from harness.runs.folder import Run, unfinished_notes
 from harness.runs.notes import PRICE_NOTE_START, build_note
-from harness.runs.pooling import Measure, Pool
+from harness.runs.pooling import Measure, Pool, recall_within
 from harness.tasks import TASKS
 from harness.tasks.predictions import UNANSWERED, Prediction
 from harness.tasks.ties import DRAWN_SINCE, tie_notes
@@ -144,7 +144,7 @@ def make_table(
 ) -> Table:
     """With `cost`, the evidence and what was spent stand in columns beside each score."""
     beside = {column: _figures_beside(layout, column) if cost else {} for column in layout.columns}
-    below = _CONTROLS if cost else _EVIDENCE | _CONTROLS
+    below = _smaller_budgets(layout) | (_CONTROLS if cost else _EVIDENCE | _CONTROLS)
     shared = _shared_notes([layout.pools[place] for place in sorted(layout.pools, key=str)])
     blocks = {
         name: list(_rows(layout, group, beside, below, shared))
@@ -157,6 +157,12 @@ def make_table(
         headings.append(Heading(name, metric_name(TASKS[column.task].headline), notes))
         headings += [Heading(name, figure, is_headline=False) for figure in figures]
     return Table(by, headings, blocks, _layout_notes(layout, by, cost) + shared + unfinished_notes(unfinished))
+
+
+def _smaller_budgets(layout: Layout) -> dict[str, Figure]:
+    searches = [pool.results.search for pool in layout.pools.values() if pool.results.search]
+    budgets = sorted({budget for search in searches for budget in search.budgets[:-1]})
+    return {f"within {budget:,} words": _mean(recall_within(budget)) for budget in budgets}
 
 
 def _figures_beside(layout: Layout, column: Column) -> dict[str, Figure]:
@@ -253,7 +259,11 @@ def _run_notes(run: Run) -> list[str]:
     notes = [
         note for note in run.results.notes if note != build_note(run.results) and not note.startswith(PRICE_NOTE_START)
     ]
-    return notes + tie_notes(run.predictions) if run.results.scoring_version < DRAWN_SINCE else notes
+    return (
+        notes + tie_notes(run.predictions)
+        if run.results.scoring_version < DRAWN_SINCE and not run.results.search
+        else notes
+    )
 
 
 def _shared_notes(pools: Sequence[Pool]) -> list[str]:

@@ -15,6 +15,7 @@ from harness.runs.folder import Run
 from harness.runs.pooling import Pool, pool_runs
 from harness.runs.results import Results
 from harness.settings import Settings
+from qa_corpus.retrieval.settings import PASSAGE_WORDS, RetrievalSettings
 from qa_corpus.support.formatting import format_list
 from qa_corpus.support.storage import hash_value
 
@@ -143,6 +144,9 @@ def _not_shared(groups: Iterable[Hashable], items: Sequence[Sequence[Any]]) -> l
 
 
 def _changed_settings(pool: Pool) -> list[str]:
+    if search := pool.results.search:
+        usual = {"query": RetrievalSettings.query, "chunk_words": PASSAGE_WORDS, "pooling": RetrievalSettings.pooling}
+        return [_setting(name, value) for name, value in search if name in usual and value not in (usual[name], None)]
     defaults = Settings.from_flags(dtype="float32").affecting_scores()
     own, *others = (settings_of(run.results).affecting_scores() for run in pool.runs)
     return [
@@ -200,13 +204,20 @@ def _columns(pools: Sequence[Pool], joins_configs: bool, joins_lengths: bool) ->
             pool.results.config,
             ", ".join(named_settings(pool.build)),
             pool.results.split if has_splits else "",
-            " and ".join(pool.results.settings.get("where") or ()),
+            _selection(pool.results),
             pool.results.task,
             None if joins_lengths else _max_length(pool),
         )
         for pool, dataset in zip(pools, _dataset_names(pools, joins_configs), strict=True)
     ]
     return _with_configs_joined(pools, columns) if joins_configs else columns
+
+
+def _selection(results: Results) -> str:
+    """Retrievers are ranked only against those with the same largest budget."""
+    if results.search:
+        return f"within {results.search.budgets[-1]:,} words"
+    return " and ".join(results.settings.get("where") or ())
 
 
 def _with_configs_joined(pools: Sequence[Pool], columns: Sequence[Column]) -> list[Column]:
