@@ -8,6 +8,7 @@ RETRIEVERS = {
     "bm25": "lexical:Bm25",
     "proximity": "proximity:Proximity",
     "learned": "learned:Learned",
+    "hybrid": "hybrid:Hybrid",
     "tfidf": "lexical:Tfidf",
     "tfidf-pair": "lexical:PairTfidf",
     "bert": "neural:BertRetriever",
