@@ -22,7 +22,8 @@ _PUBLIC = {
     "Scoring and training": [
         "harness.run_evaluation",
         "harness.run_training",
-        "harness.questions.Question",
+        "harness.Question",
+        "harness.Answer",
         "qa_corpus.InputError",
     ],
     "Text": ["qa_corpus.statements.statements", "qa_corpus.books.cleaning.clean_book"],

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.loopback import says
+from tests.loopback import Reply
 from tests.quizzes import BOOK, quiz
 from tests.support import read_json, write
 
@@ -56,7 +56,7 @@ def in_a_clone():
 def follow(cli, capsys, server, tiny, in_a_clone):
     """Runs a page, and returns all that its examples printed."""
     shutil.copytree(tiny("t5"), MODEL)  # A folder is found before the hub's model of the same name.
-    server.pages["/v1/chat/completions"] = [says("ANSWER: B")]
+    server.pages["/v1/chat/completions"] = [Reply(b'{"choices": [{"message": {"content": "ANSWER: B"}}]}')]
     replacements = {
         ENDPOINT: server.url,
         "build novels": f"build {write_stand_ins()}",
