@@ -15,7 +15,7 @@ from typing import Any
 
 from harness.endpoints.scoring import EndpointScorer, Prompt
 from harness.endpoints.tokens import prompt_tokens, text_tokens
-from harness.outputs import Answer, Reply
+from harness.outputs import Answer, Reply, unanswered_cause
 from harness.questions import Key, Question
 from harness.scorers.replies import scored_reply
 from harness.settings import ContextSettings, EndpointSettings, PromptSettings, Settings
@@ -45,6 +45,9 @@ _BRIEF = (
     "Use the tools to search it and to read it, and answer from what it says. The book may use other words than the "
     "question, so try several searches."
 )
+# Without this last line, a small model makes up what a search would have found.
+_BEGIN = "But you have not read anything yet, so do not answer now. Reply only with a call of the search tool."
+_NEITHER = "That was neither a tool call nor an answer. Call a tool, or answer in the form that was asked."
 _ANSWER_NOW = "You have no budget left for tools. Give your answer now, in the form that was asked."
 
 
@@ -104,7 +107,8 @@ class Agent(EndpointScorer):
         if not question.context:
             return super().request(question, truncated)
         brief = _BRIEF.format(count=len(self._passages(question.context).spans))
-        turns = self._turns(replace(question, context=brief))
+        *turns, last = self._turns(replace(question, context=brief))
+        turns.append(last | {"content": f"{last['content']}\n\n{_BEGIN}"})
         if (least := 2 * (prompt_tokens(turns, "") + _TOOLS_TOKENS) + _SMALLEST_STEP) > self._question_budget:
             raise InputError(f"{NAME} needs {least:,} tokens to use a tool on {question.id}. Raise --max-length.")
         return Prompt(question, turns, truncated, self._question_budget)
@@ -127,10 +131,16 @@ class Agent(EndpointScorer):
             # A server may leave out of its count what it had cached.
             size = max(size, reply.prompt_tokens)
             left, size = left - size, size + written
-            if not (may_call and reply.tool_calls):
+            is_second_slip = messages[-1]["content"] == _NEITHER
+            if not may_call or not (reply.tool_calls or (_is_slip(reply, question) and not is_second_slip)):
                 break
-            messages.append({"role": "assistant", "content": reply.text or "", "tool_calls": list(reply.tool_calls)})
             trace += [{"said": reply.text}] if reply.text else []
+            messages.append({"role": "assistant", "content": reply.text or ""})
+            if reply.tool_calls:
+                messages[-1]["tool_calls"] = list(reply.tool_calls)
+            else:
+                messages.append({"role": "user", "content": _NEITHER})
+                size += _WRAPPING
             for call in reply.tool_calls:
                 step, result = self._run_tool(question.context, call, left - size - 2 * _WRAPPING)
                 messages.append({"role": "tool", "tool_call_id": call.get("id", ""), "content": result})
@@ -177,6 +187,11 @@ class Agent(EndpointScorer):
         with self._searching:  # A retriever keeps one book's index, and a user's need not be safe in threads.
             [ranked] = self._retriever.rank(passages.book.text, passages.spans, [[Query(query, ())]])
         return first_within_budget(passages.book.text, ranked, _RESULTS * _PASSAGE_WORDS)
+
+
+def _is_slip(reply: Reply, question: Question) -> bool:
+    """It names no option, as when a model writes a tool call as prose."""
+    return unanswered_cause(reply) == "no option" and not any(scored_reply(reply, question, False).scores)
 
 
 def _read(passages: Passages, arguments: Mapping[str, Any]) -> list[Span]:

@@ -257,6 +257,12 @@ def test_a_faulty_call_is_explained_to_the_model(agent, call):
     assert predictions(results)[0]["words_given"] == 0
 
 
+def test_a_reply_that_is_neither_a_call_nor_an_answer_gets_one_more_try(agent):
+    results, sent = agent([says('search {"query": "ferry"}')])
+    assert len(sent) == 2 and "neither a tool call nor an answer" in sent[1]["messages"][-1]["content"]
+    assert results["replies"]["unanswered"] == 1
+
+
 def test_an_agent_with_no_book_gets_no_tools(agent):
     _, [request] = agent([says("ANSWER: A")], closed_book=True)
     assert "tools" not in request
