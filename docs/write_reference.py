@@ -21,6 +21,7 @@ _PUBLIC = {
     ],
     "Scoring and training": [
         "harness.run_evaluation",
+        "harness.run_retrieval",
         "harness.run_training",
         "harness.Question",
         "harness.Answer",

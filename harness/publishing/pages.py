@@ -97,7 +97,7 @@ _SCORES = {
     "baseline:shortlist": "the logarithm of the character's mentions, with a bonus for those in the context",
     "baseline:character-ranker": "a weighted sum of the evidence for the character in the whole book",
 }
-_SUMMED = "the option's log-probability, from the reading model's scores and from its matches in the whole text"
+_READ = "the option's log-probability among the options, after the reader's search of the whole text"
 _RANKED = "the character's log-probability, from the character ranker's evidence and the reading model's scores"
 _OWN_SCORE = "the number that the system gave the option, or 1 for its choice if it gave no numbers"
 
@@ -133,7 +133,7 @@ def score_meaning(results: Results) -> str:
     if results.shortlist:
         return "the model's score for a shortlisted character, added to a score for being mentioned often"
     if results.model.startswith(NOVEL_READER) and not results.replies:  # A writing or served model has its own scores.
-        return _RANKED if task is RankingTask else _SUMMED
+        return _RANKED if task is RankingTask else _READ
     meaning = _SCORES.get(results.model if results.source.is_baseline else results.scorer, _OWN_SCORE)
     if results.truncated and results.overflow == "windows":
         return f"{meaning}. For a context read in windows, it is the option's best lead over the options' mean"

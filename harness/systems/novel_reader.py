@@ -1,24 +1,22 @@
-"""`reader:novel`, which finds the passages for a question in a whole book and has a language model read them.
-
-It scores an option by a weighted sum: what the model makes of the best passages, and how well the book matches it.
-"""
+"""`reader:novel`, which finds the passages for a question in a whole book and has a language model read them."""
 
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path, PureWindowsPath
-from typing import Any, Literal, NamedTuple
+from functools import cached_property
+from pathlib import PureWindowsPath
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import BaseModel
 from scipy.special import log_softmax
 
 from harness.baselines import who_ranker
 from harness.baselines.mentions import book_of
 from harness.baselines.who_ranker import rank_characters
 from harness.context.limits import require_room
-from harness.context.passages import best_spans, passages_of, readable
+from harness.context.overflows import Overflow
+from harness.context.passages import best_spans, passages_of, rankings, readable
 from harness.outputs import Answer
 from harness.questions import Key, Question
 from harness.runs.results import UNKNOWN_WEIGHTS
@@ -30,15 +28,17 @@ from harness.systems.system import CONTEXT_FLAGS, MODEL_FLAGS, WEIGHTS_FLAGS, Se
 from harness.tasks.cast import CastQuestion
 from harness.tasks.shortlist import SHORTLIST
 from qa_corpus.english.text import Span, count_words
-from qa_corpus.retrieval.learned import Learned, learned_search
-from qa_corpus.retrieval.selection import best_first
+from qa_corpus.retrieval.hybrid import Hybrid
+from qa_corpus.retrieval.learned import Learned
+from qa_corpus.retrieval.retrievers import Retriever
+from qa_corpus.retrieval.selection import best_first, within_budget
+from qa_corpus.retrieval.settings import RetrievalSettings
 from qa_corpus.support.errors import InputError
 from qa_corpus.support.storage import hash_value
 
 logger = logging.getLogger(__name__)
 
 NAME = "reader:novel"
-RETRIEVER = "learned"
 
 # Well above any prompt's length. T5's positions are relative, so it reads past the 512 tokens that it declares.
 MOST_TOKENS = 2048
@@ -46,30 +46,20 @@ MOST_TOKENS = 2048
 _SERVED_TOKENS = 16_000
 # The keys of stored runs hold this much of it.
 _HASH_LENGTH = 40
-
-
 # A kill loses no more than these. A book that the model reads whole is never parted, so that it is read once.
 _GROUP_QUESTIONS = 16
-RECIPE_FILE = Path(__file__).with_name("novel_recipe.json")
 
 
-class Recipe(BaseModel):
-    """How the reader reads, and what each score counts for. `benchmarks/novel_reader.py` fits it."""
-
-    version: Literal[1] = 1
-    model: str
-    words: int | None
+class Recipe(NamedTuple):
+    model: str = "google/flan-t5-large"
+    retriever_model: str = Hybrid.default_model
+    words: int | None = 480
     """Of passages in a prompt. None is as many as fit the model."""
-    reading_weight: float
-    """For the log probability that the model gives an option."""
-    support_weight: float
-    """For the log probability that the retriever gives an option, from its matches in the whole book."""
-    character_weight: float
-    """For the log probability that the model gives a character, beside the character ranker's score."""
+    character_weight: float = 0.579
+    """Of the model's log probability beside the character ranker's score. `benchmarks/novel_reader.py` fits it."""
 
 
-def shipped_recipe() -> Recipe:
-    return Recipe.model_validate_json(RECIPE_FILE.read_bytes())
+RECIPE = Recipe()
 
 
 class Candidates(NamedTuple):
@@ -95,18 +85,9 @@ class Candidates(NamedTuple):
         return scores
 
 
-class Parts(NamedTuple):
-    """For each option, its log probability by the model and by the retriever, and the passages that the model read."""
-
-    reading: np.ndarray
-    support: np.ndarray
-    spans: list[Span]
-    input_tokens: int | None
-
-
 class NovelReader(Scorer):
-    def __init__(self, model: Scorer, recipe: Recipe) -> None:
-        self._model, self._recipe = model, recipe
+    def __init__(self, model: Scorer, retriever: Retriever, recipe: Recipe) -> None:
+        self._model, self._retriever, self._recipe = model, retriever, recipe
         self.capabilities = replace(
             model.capabilities, answers_in_words=False, reads_every_option=True, searches=True, logit_scale=1.0
         )
@@ -133,44 +114,37 @@ class NovelReader(Scorer):
 
     def _by_key(self, questions: Sequence[Question]) -> dict[Key, Answer]:
         read = list(map(_as_read, questions))
+        # Where the options are the book's own names, there is no paraphrase to find.
+        spans = [self._spans(question, Learned() if cast else self._retriever) for question, cast in read]
+        shown = [_showing(question, own) for (question, _), own in zip(read, spans, strict=True)]
+        answers = checked_answers(self._model, shown) if shown else []
         return {
-            question.key: self._summed(question, candidates, parts)
-            for (question, candidates), parts in zip(read, self.parts([each for each, _ in read]), strict=True)
+            question.key: self._answer(question, cast, own, answer)
+            for (question, cast), own, answer in zip(read, spans, answers, strict=True)
         }
 
-    def parts(self, questions: Sequence[Question]) -> list[Parts]:
-        prompts = list(map(self._prompt, questions))
-        answers = checked_answers(self._model, [each.question for each in prompts]) if prompts else []
-        scale = self._model.capabilities.logit_scale
-        return [
-            Parts(_among_options(scale * np.array(own.scores)), each.support, each.spans, own.input_tokens)
-            for each, own in zip(prompts, answers, strict=True)
-        ]
+    def _spans(self, question: Question, retriever: Retriever) -> list[Span]:
+        """The whole text if it may be read whole, and otherwise its best passages."""
+        text, words = question.context, self._recipe.words
+        if (words is None or passages_of(text).words <= words) and self._model.fits(question):
+            return [(0, len(text))]
+        [ranked] = rankings([question], retriever)
+        if words is not None and self._model.fits(_showing(question, spans := within_budget(text, ranked, words))):
+            return spans
+        require_room(question, self._model)
+        return best_spans(question, ranked, self._model, words)
 
-    def _prompt(self, question: Question) -> "_Prompt":
-        passages, words = passages_of(question.context), self._recipe.words
-        found = learned_search(passages.texts)(question.text, question.options)
-        spans = [(0, len(question.context))]
-        if words is not None and passages.words > words:
-            spans = passages.best(found.overall, words)
-        if not self._model.fits(shown := _showing(question, spans)):
-            require_room(question, self._model)
-            spans = best_spans(question, passages.ranked(found.overall), self._model, words)
-            shown = _showing(question, spans)
-        return _Prompt(shown, found.support, spans)
-
-    def _summed(self, question: Question, candidates: Candidates | None, parts: Parts) -> Answer:
-        if candidates:
-            total = candidates.scores(self._recipe.character_weight * parts.reading)
-        else:
-            total = self._recipe.reading_weight * parts.reading + self._recipe.support_weight * parts.support
-        is_cut = parts.spans != [(0, len(question.context))]
+    def _answer(self, question: Question, cast: Candidates | None, spans: list[Span], read: Answer) -> Answer:
+        scores = _among_options(self._model.capabilities.logit_scale * np.array(read.scores))
+        if cast:
+            scores = _among_options(cast.scores(self._recipe.character_weight * scores))
+        is_cut = spans != [(0, len(question.context))]
         return Answer(
-            scores=_among_options(total).tolist(),
-            input_tokens=parts.input_tokens,
+            scores=scores.tolist(),
+            input_tokens=read.input_tokens,
             truncated=is_cut,
-            context_spans=list(map(list, parts.spans)) if is_cut else None,
-            words_given=sum(count_words(question.context, span) for span in parts.spans),
+            context_spans=list(map(list, spans)) if is_cut else None,
+            words_given=sum(count_words(question.context, span) for span in spans),
         )
 
 
@@ -182,12 +156,6 @@ def _as_read(question: Question) -> tuple[Question, Candidates | None]:
 def _among_options(scores: ArrayLike) -> np.ndarray:
     """As log probabilities. An entailment pair has one option, whose own score meets a threshold."""
     return log_softmax(scores, axis=-1) if np.shape(scores)[-1] > 1 else np.asarray(scores)
-
-
-class _Prompt(NamedTuple):
-    question: Question
-    support: np.ndarray
-    spans: list[Span]
 
 
 def _showing(question: Question, spans: list[Span]) -> Question:
@@ -214,12 +182,20 @@ class NovelReaderSystem(System):
     def __init__(self, model: Any, settings: Settings, retriever: Any = None, tokenizer: Any = None) -> None:
         if settings.context.overflow in ("truncate", "windows"):
             raise InputError(f"{NAME} finds its own passages. Leave out --overflow {settings.context.overflow}.")
-        super().__init__(model, settings, RETRIEVER)
-        self._recipe, own = shipped_recipe(), settings.system.reader
-        if own:
-            self._recipe = self._recipe.model_copy(update={"words": None})
+        super().__init__(model, settings)
+        own = settings.system.reader
+        self._recipe = RECIPE._replace(words=None) if own else RECIPE
         self._name = f"{NAME} with {PureWindowsPath(own).name}" if own else NAME
         self._model = system_class(own or self._recipe.model, settings)(own or self._recipe.model, settings)
+
+    @cached_property
+    def _retriever(self) -> Retriever:
+        model = self.settings.model
+        return Hybrid(RetrievalSettings(retriever_model=RECIPE.retriever_model, device=model.device), model.float_type)
+
+    @cached_property
+    def overflow(self) -> Overflow:
+        return Overflow(self.settings.context.overflow, self._retriever)
 
     def setup(self, settings: Settings, in_words: bool = False) -> Setup:
         length = settings.context.max_length
@@ -231,17 +207,16 @@ class NovelReaderSystem(System):
             length = _SERVED_TOKENS
         model = self._model.setup(settings.with_flags(max_length=length), in_words)
         weights = model.weights_hash
-        parts = [weights, self._recipe.model_dump(), Learned().weights_hash, who_ranker.WEIGHTS]
+        parts = [weights, self._recipe._asdict(), self._retriever.weights_hash, who_ranker.WEIGHTS]
         return replace(
             model,
             name=self._name,
             kind="reader",
             revision=None,
             weights_hash=weights if weights == UNKNOWN_WEIGHTS else hash_value(parts)[:_HASH_LENGTH],
-            load=lambda: _reader(model.load(), self._recipe, in_words),
+            load=lambda: self._reader(model.load(), in_words),
         )
 
-
-def _reader(model: Scorer, recipe: Recipe, in_words: bool) -> Scorer:
-    """A model that writes its answer gives no scores to add to. It reads the passages of `--overflow retrieve`."""
-    return model if in_words or isinstance(model, Streaming) else NovelReader(model, recipe)
+    def _reader(self, model: Scorer, in_words: bool) -> Scorer:
+        """A model that writes its answer reads the same retriever's passages, by `--overflow retrieve`."""
+        return model if in_words or isinstance(model, Streaming) else NovelReader(model, self._retriever, self._recipe)

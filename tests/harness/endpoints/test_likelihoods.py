@@ -14,7 +14,7 @@ from harness.questions import Question
 from harness.runs.folder import read_run
 from harness.scorers import make_scorer
 from harness.settings import ModelSettings, Settings
-from harness.systems import find_system
+from harness.systems import find_system, novel_reader
 from qa_corpus import InputError
 from qa_corpus.checkpoints import find_checkpoint
 from qa_corpus.support import connection
@@ -131,7 +131,8 @@ def test_a_control_that_is_added_later_keeps_the_counts_of_the_first_requests(se
     assert counts("later", controls="closed-book", resume=True) == counts("at once", controls="closed-book")
 
 
-def test_the_novel_reader_keeps_to_a_served_models_own_limit(server, tiny):
+def test_the_novel_reader_keeps_to_a_served_models_own_limit(server, tiny, monkeypatch):
+    monkeypatch.setattr(novel_reader, "RECIPE", novel_reader.Recipe(retriever_model=str(tiny("encoder"))))
     settings = Settings.from_flags(endpoint=server.url, reader=str(tiny("llama")))
     assert (
         1000

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import qa_corpus
-from harness import run_evaluation
+from harness import Answer, run_evaluation, run_retrieval
 from harness.baselines.who_ranker import rank_characters
 from harness.context.passages import retrieved_spans
 from harness.evaluation.sweep import run_sweep
@@ -18,7 +18,7 @@ from harness.questions import Question
 from harness.runs.folder import read_run
 from harness.scorers.protocol import Scorer
 from harness.systems import novel_reader
-from harness.systems.novel_reader import NovelReader, Recipe, shipped_recipe
+from harness.systems.novel_reader import NovelReader, Recipe
 from harness.tasks.cast import CastQuestion
 from harness.tasks.rows import open_rows
 from qa_corpus import InputError
@@ -40,23 +40,18 @@ class Watching(Scorer):
     def __init__(self, score):
         self.seen, self._score = [], score
 
-    def score(self, questions):
+    def answer(self, questions):
         self.seen += questions
-        return [[self._score(question, option) for option in question.options] for question in questions]
+        return [Answer(scores=[self._score(each, option) for option in each.options]) for each in questions]
 
 
-def recipe_of(words, model="", support_weight=0.0):
-    return Recipe(model=model, words=words, reading_weight=1, support_weight=support_weight, character_weight=0.5)
+def answer(model, question, words):
+    return NovelReader(model, Learned(), Recipe(words=words)).answer([question])[0]
 
 
-def answer(model, question, words, **weights):
-    return NovelReader(model, recipe_of(words, **weights)).answers([question])["q"]
-
-
-@pytest.fixture
-def tiny_reader(monkeypatch, tiny):
-    recipe = recipe_of(120, model=str(tiny("t5")), support_weight=0.5)
-    monkeypatch.setattr(novel_reader, "shipped_recipe", lambda: recipe)
+@pytest.fixture(autouse=True)
+def _tiny_models(monkeypatch, tiny):
+    monkeypatch.setattr(novel_reader, "RECIPE", Recipe(str(tiny("t5")), str(tiny("encoder")), words=120))
 
 
 def test_the_models_scores_become_probabilities():
@@ -72,28 +67,31 @@ def test_the_offsets_are_those_of_the_passages_that_the_model_read():
     assert scored.truncated and 60 < len(read) <= 100
 
 
-def test_matches_in_the_book_decide_where_the_model_cannot():
-    asked = replace(ASKED, text="What is the seasick inspector given?", options=("A trombone", "A bucket", "A walrus"))
-    assert np.argmax(answer(Watching(lambda *_: 0.0), asked, 60, support_weight=1).scores) == 1
-
-
 @pytest.mark.parametrize("context", ["", " ", "Tobin took it."])
 def test_a_short_text_is_read_whole(context):
     model = Watching(lambda *_: 0.0)
-    scored = answer(model, replace(ASKED, context=context), 60, support_weight=1)
+    scored = answer(model, replace(ASKED, context=context), 60)
     assert [each.context for each in model.seen] == [context]
     assert not scored.truncated and np.exp(scored.scores).sum() == pytest.approx(1)
 
 
-def test_a_run_has_the_passages_and_its_controls(tiny_reader, sample_build):
+def test_a_run_has_the_passages_and_its_controls(sample_build):
     results = run_evaluation("reader:novel", data=sample_build, config="gutenberg", limit=3, controls=True)
     assert results["model"] == "reader:novel" and len(results["controls"]) == 3
     assert all(row["context_spans"] for row in predictions(results))
     assert "3 of 3 contexts were read in passages that the system chose itself." in results["notes"]
-    assert "matches in the whole text" in score_meaning(read_run(results["run_folder"]).results)
+    assert "search of the whole text" in score_meaning(read_run(results["run_folder"]).results)
 
 
-def test_around_a_section_the_offsets_are_those_of_the_passages_in_the_book(tiny_reader, long_books):
+def test_it_reads_what_the_hybrid_retriever_finds(tiny, sample_build):
+    asked = {"data": sample_build, "split": "all"}
+    search = run_retrieval("hybrid", retriever_model=tiny("encoder"), budget=120, out="search", **asked)
+    found = predictions(search)[0]
+    [read] = predictions(run_evaluation("reader:novel", config="gutenberg", where=f"id={found['id']}", **asked))
+    assert read["words_given"] == found["words_cited"] and read["context_spans"][0][0] == min(found["evidence"])[0]
+
+
+def test_around_a_section_the_offsets_are_those_of_the_passages_in_the_book(long_books):
     results = run_evaluation(
         "reader:novel", data=long_books, overflow="around-section", max_length=400, where="id=a-middle-0"
     )
@@ -119,7 +117,7 @@ def test_of_a_whole_cast_the_model_reads_the_rankers_best_in_the_book(words):
     assert np.argsort(np.negative(scored.scores), kind="stable").tolist() == [ranked[7], *ranked[:7], *ranked[8:]]
 
 
-def test_a_run_on_who_questions_is_reported_with_the_passages_of_the_book(tiny_reader, sample_build):
+def test_a_run_on_who_questions_is_reported_with_the_passages_of_the_book(sample_build):
     asked = {"data": sample_build, "config": "gutenberg_who", "limit": 1}
     run = read_run(run_evaluation("reader:novel", **asked)["run_folder"])
     [row], texts = run.predictions, texts_of_run(run, lambda _: open_rows(sample_build, "gutenberg_who", "test"))
@@ -131,19 +129,19 @@ def test_a_run_on_who_questions_is_reported_with_the_passages_of_the_book(tiny_r
     assert closed["rank"] and not closed["truncated"]
 
 
-def test_a_table_has_one_row_for_it_and_no_path(tiny_reader, tiny, sample_build):
+def test_a_table_has_one_row_for_it_and_no_path(tiny, sample_build):
     for config, reader in [("gutenberg", None), ("open", None), ("gutenberg", str(tiny("t5")))]:
         run_evaluation("reader:novel", data=sample_build, config=config, reader=reader, limit=1)
     rows = [line.split(",")[0] for line in table_text(["runs"], "csv").splitlines()]
     assert rows[1:-2] == ["reader:novel", f"reader:novel with {tiny('t5').name}"]
 
 
-def test_a_sweeps_flags_for_other_models_pass_it_by(tiny_reader, server, long_books):
+def test_a_sweeps_flags_for_other_models_pass_it_by(server, long_books):
     server.pages["/v1/chat/completions"] = [says("A")]
     flags = {"endpoint": f"{server.url}/v1", "retriever": "proximity", "max_tokens_total": 10**6, "limit": 1}
     found = run_sweep(["reader:novel", "served"], data=long_books, out=Path("runs"), **flags)
     assert (found["failed"], len(server.posted)) == (0, 1)
-    with pytest.raises(InputError, match="--reader is for"):
+    with pytest.raises(InputError, match="--reader has no effect"):
         run_sweep(["baseline:overlap"], data=long_books, out=Path("runs"), reader="x")
 
 
@@ -157,7 +155,7 @@ def test_another_model_gets_as_many_passages_as_fit(tiny, sample_build):
     assert characters_read(1000) > 2 * characters_read(300)
 
 
-def test_a_model_that_cannot_read_the_book_gets_the_learned_retrievers_best_passages():
+def test_a_model_that_cannot_read_the_book_gets_the_retrievers_best_passages():
     model = Watching(lambda *_: 0.0)
     model.fits = lambda question: len(question.context) < 600
     spans = answer(model, ASKED, None).context_spans
@@ -173,7 +171,7 @@ def test_a_served_model_reads_the_passages(server, sample_build):
 
 
 @pytest.mark.parametrize("options", [ASKED.options, ()])
-def test_ask_shows_the_passages(tiny_reader, cli, options):
+def test_ask_shows_the_passages(cli, options):
     found = json.loads(cli("ask", STORY_FILE, ASKED.text, *options, "--model", "reader:novel", "--json").out)
     assert found["model"] == "reader:novel"
     assert any("bucket" in passage["text"] for passage in found["passages"])
@@ -183,7 +181,7 @@ def test_ask_shows_the_passages(tiny_reader, cli, options):
     ("model", "settings", "cause"),
     [
         ("reader:nvel", {}, "reader:novel"),
-        ("baseline:overlap", {"reader": "x"}, "--reader is for"),
+        ("baseline:overlap", {"reader": "x"}, "--reader has no effect"),
         ("reader:novel", {"overflow": "truncate"}, "Leave out --overflow truncate"),
         ("reader:novel", {"endpoint": "http://127.0.0.1:1/v1"}, "needs --reader"),
         ("reader:novel", {"scorer": "letters"}, "--reader"),
@@ -192,8 +190,3 @@ def test_ask_shows_the_passages(tiny_reader, cli, options):
 def test_flags_that_do_not_apply_are_refused(sample_build, model, settings, cause):
     with pytest.raises(InputError, match=cause):
         run_evaluation(model, data=sample_build, config="gutenberg", **settings)
-
-
-def test_the_shipped_recipe_counts_every_score():
-    recipe = shipped_recipe()
-    assert recipe.words and min(recipe.reading_weight, recipe.support_weight, recipe.character_weight) > 0
