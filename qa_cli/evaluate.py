@@ -12,9 +12,8 @@ from typer import Argument, Context, Option
 
 from qa_cli import flags
 from qa_cli.build import DEFAULT_FOLDER
-from qa_cli.dry_run_summary import describe_dry_run
 from qa_cli.printing import is_first_process
-from qa_cli.run_summary import describe_run
+from qa_cli.run_summary import describe_dry_run, describe_run
 
 logger = logging.getLogger(__name__)
 

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from qa_corpus.support.formatting import counted as counted
 from qa_corpus.support.formatting import format_difference, format_interval, format_p_value
 
 

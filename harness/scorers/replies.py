@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from harness.outputs import Answer, Reply
-from harness.outputs import unanswered_cause as unanswered_cause
+from harness.outputs import Answer, Reply, unanswered_cause
 from harness.questions import Question
 from harness.scorers.choosing import UNCLEAR, chosen_in
 from harness.scorers.numbered_answers import numbered_answer

@@ -1,14 +1,15 @@
 """Multiple choice: the option with the highest score is the answer."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from math import prod
 from statistics import fmean
 from typing import Any, ClassVar
 
 from harness.outputs import Answer, Capabilities
 from harness.questions import Key, Question
 from harness.settings import TaskSettings
-from harness.tasks.breakdown import breakdown, kinds_of
-from harness.tasks.claim_pairs import pair_metrics
+from harness.tasks.breakdown import breakdown, kinds_of, mean_metric
 from harness.tasks.controls import control_predictions, control_questions, control_results
 from harness.tasks.predictions import Prediction, prediction_of, with_keys
 from harness.tasks.protocol import Task
@@ -64,3 +65,18 @@ class ChoiceTask(Task):
     @classmethod
     def floors(cls, predictions: Sequence[Prediction]) -> dict[str, Any]:
         return {"chance": fmean(1 / len(each.scores) for each in predictions)}
+
+
+def pair_metrics(predictions: Sequence[Prediction]) -> dict[str, Any]:
+    """Empty where no two questions of a work share a `pair_id`."""
+    grouped: dict[tuple[str, str], list[Prediction]] = defaultdict(list)
+    for each in predictions:
+        if each.pair_id is not None:
+            grouped[each.work_id, each.pair_id].append(each)
+    pairs = [members for members in grouped.values() if len(members) == 2]
+    if not pairs:
+        return {}
+    both_right = [float(all(each.prediction == each.label for each in pair)) for pair in pairs]
+    chance = fmean(prod(1 / len(each.scores) for each in pair) for pair in pairs)
+    accuracy = mean_metric("pair_accuracy", both_right, [pair[0].work_id for pair in pairs])
+    return accuracy | {"pair_chance": chance, "pairs": len(pairs)}

@@ -8,8 +8,7 @@ from typing import Any, ClassVar
 from harness.outputs import Answer, Capabilities
 from harness.questions import Example, Key, Question
 from harness.settings import TaskSettings
-from harness.tasks.predictions import UNANSWERED as UNANSWERED
-from harness.tasks.predictions import Prediction
+from harness.tasks.predictions import UNANSWERED, Prediction
 from harness.tasks.rows import Rows, open_rows, split_names
 from harness.tasks.ties import TieOrder, drawn_order, leaders
 

@@ -33,8 +33,8 @@ from harness.scorers import OPTION_PROMPTS, choose_scorer, make_scorer
 from harness.scorers.prompting import LikelihoodScorer
 from harness.scorers.protocol import checked_answers
 from harness.settings import ModelSettings
+from harness.tasks.controls import depends_on_order
 from harness.tasks.entailment import as_yes_or_no
-from harness.tasks.option_references import depends_on_order
 from harness.tasks.text import UNANSWERABLE, with_leave_to_decline
 from harness.tasks.ties import drawn_choice
 from harness.training.data import Item, TrainingData, guessing_loss

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from harness import run_evaluation
 from harness.outputs import Answer
-from harness.tasks.option_references import depends_on_order
+from harness.tasks.controls import depends_on_order
 from harness.tasks.protocol import Task, chosen_option
 from harness.tasks.ranking import rank_of
 from harness.tasks.ties import drawn_order
