@@ -21,6 +21,7 @@ pytestmark = [
 
 TEMPLATE = "{{ range .Messages }}<|im_start|>{{ .Role }}\n{{ .Content }}<|im_end|>\n{{ end }}<|im_start|>assistant\n"
 CONTEXTS = {"roomy": 2048, "cramped": 256}
+SHARING = ["--questions-per-request=3", "--max-new-tokens=120"]
 
 
 @pytest.fixture(scope="module")
@@ -89,3 +90,17 @@ def test_a_cut_of_a_few_tokens_is_caught(ollama):
     assert 256 - 7 < fitting.prompt_tokens < 256
     with pytest.raises(InputError, match="dropped part of a prompt"):
         client.ask([{"role": "user", "content": " Yes, no, maybe so." * 36}])
+
+
+def test_several_questions_in_a_request_all_get_an_answer_through_the_schema(run):
+    outcome = run("roomy", "--where=work=Jane Eyre", "--split=all", "--limit=6", *SHARING)
+    assert outcome.status == 0, outcome.err
+    replies = read_json("run/results.json")["replies"]
+    assert replies["requests"] < replies["n"] == 6 and replies["unanswered"] == 0
+
+
+def test_answers_in_words(run, open_build):
+    outcome = run("roomy", f"--data={open_build}", "--max-new-tokens=30")
+    assert outcome.status == 0, outcome.err
+    assert all(each["prediction"] in each["reply"] for each in predictions({"run_folder": "run"}))
+    assert "F1" in outcome.out
