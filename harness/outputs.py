@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Literal, Self
 
+from typing_extensions import TypedDict
+
 Cause = Literal["refused", "cut off", "no option"]
 
 
@@ -49,6 +51,19 @@ def unanswered_cause(reply: Reply) -> Cause:
     return "cut off" if reply.finish_reason == "length" else "no option"
 
 
+class Verdict(TypedDict):
+    """What a judge made of an answer in words."""
+
+    judge: str
+    """A hash of the judge's name and of its weights or its server."""
+    match: int | None
+    """The option that the answer means, or 0 for an answer that agrees with its references. Otherwise None."""
+    reply: str | None
+    """What a served judge wrote."""
+    is_unclear: bool
+    """That reply gave no verdict."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Answer:
     """A system's answer to one question, with what it cites and what it spent.
@@ -81,6 +96,7 @@ class Answer:
     """The start and end of each part that was read, where the context was shortened."""
     words_given: int | None = None
     """How much of the context the system was given to read."""
+    verdict: Verdict | None = None
 
     def as_stored(self) -> dict[str, Any]:
         return _changed_fields(self) | ({"reply": self.reply.as_stored()} if self.reply else {})

@@ -23,7 +23,7 @@ CONTROLS = ("closed-book", "options-only", "reordered")
 _PRICES = ("input_price", "cached_input_price", "output_price")
 # A run can resume with other values of these, which change its cost, its speed or its rounding at most.
 _INCIDENTAL = {"device", "device_map", "batch_tokens", "batch_size", "controls", "concurrency", "timeout"}
-_INCIDENTAL |= {"max_tokens_total", "api_key_env", "keep_flagged", "retries", "on_error", *_PRICES}
+_INCIDENTAL |= {"max_tokens_total", "api_key_env", "keep_flagged", "retries", "on_error", "judge_api_key_env", *_PRICES}
 # Any other flag is named only where it is set, so that a new flag changes no stored run's key.
 _ALWAYS_NAMED = {"dtype", "max_length", "overflow", "closed_book", "form", "threshold", "chat_template", "seed"}
 _ALWAYS_NAMED |= {"trust_remote_code", "endpoint", "request"}
@@ -168,6 +168,7 @@ class TaskSettings:
     keep_flagged: bool = False
     seed: int = 0
     closed_book: bool = False
+    hide_options: bool = False
     controls: bool | Sequence[str] = False
     form: str | None = None
     threshold: float | None = None
@@ -180,6 +181,10 @@ class TaskSettings:
             require_known("--form", self.form, FORMS)
         for name in self._controls():
             require_known("control", name, CONTROLS)
+            if self.hide_options and name != "closed-book":
+                raise InputError(
+                    f"The control {name} shows the options. With --hide-options, use --control closed-book."
+                )
         if self.threshold is not None and not math.isfinite(self.threshold):
             raise InputError(f"--threshold must be a finite number, not {self.threshold}.")
 
@@ -193,6 +198,23 @@ class TaskSettings:
             return CONTROLS if self.controls else ()
         names = [self.controls] if isinstance(self.controls, str) else self.controls
         return [name.replace("_", "-") for name in names]
+
+
+@dataclass(frozen=True, kw_only=True)
+class JudgeSettings:
+    """The model that judges answers in words. Without an endpoint, it is a local one."""
+
+    judge: str | None = None
+    judge_endpoint: str | None = None
+    judge_api_key_env: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.judge is not None:
+            object.__setattr__(self, "judge", str(self.judge))
+        if self.judge_endpoint is not None and not self.judge:
+            raise InputError("--judge-endpoint needs the name of a model on that server. Add --judge MODEL.")
+        if self.judge_api_key_env is not None and self.judge_endpoint is None:
+            raise InputError("--judge-api-key-env is for a --judge-endpoint. Add that, or leave it out.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -220,6 +242,7 @@ class Settings:
     function: FunctionSettings = field(default_factory=FunctionSettings)
     endpoint: EndpointSettings = field(default_factory=EndpointSettings)
     system: SystemSettings = field(default_factory=SystemSettings)
+    judge: JudgeSettings = field(default_factory=JudgeSettings)
 
     @classmethod
     def from_flags(cls, **flags: Any) -> Self:

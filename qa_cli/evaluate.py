@@ -90,6 +90,12 @@ def evaluate(
     closed_book: Annotated[
         bool, Option("--closed-book", help="Show no context, to measure what the model remembers or can guess.")
     ] = False,
+    hide_options: Annotated[
+        bool, Option("--hide-options", help="Ask each question without its options. A judge matches the answer to one.")
+    ] = False,
+    judge: flags.Judge = None,
+    judge_endpoint: flags.JudgeEndpoint = None,
+    judge_api_key_env: flags.JudgeApiKeyEnv = None,
     controls: Annotated[
         bool, Option("--controls", help="Also score all three of the controls that --control names.")
     ] = False,

@@ -124,6 +124,18 @@ Endpoint = Annotated[
         help="The address of an OpenAI-compatible server that runs the model, such as http://localhost:11434/v1.",
     ),
 ]
+Judge = Annotated[
+    str | None,
+    Option(
+        metavar="MODEL",
+        help="The language model that matches each answer to an option under --hide-options, or says whether it agrees "
+        "with the reference answers: a hub id, a folder, or a model's name at --judge-endpoint.",
+    ),
+]
+JudgeEndpoint = Annotated[str | None, Option(metavar="URL", help="The address of the judge's chat server.")]
+JudgeApiKeyEnv = Annotated[
+    str | None, Option(metavar="NAME", help="The environment variable that holds the key of the judge's server.")
+]
 ApiKeyEnv = Annotated[
     str | None,
     Option(

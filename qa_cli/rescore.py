@@ -19,15 +19,20 @@ def rescore(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="A new run folder. Default: replace the results in RUN.")
     ] = None,
+    judge: flags.Judge = None,
+    judge_endpoint: flags.JudgeEndpoint = None,
+    judge_api_key_env: flags.JudgeApiKeyEnv = None,
     as_json: flags.Json = False,
 ) -> None:
     """Score a run again from its stored replies.
 
-    It sends no request and loads no model. Use it when a new release reads replies better.
+    The system is not asked again. Use it to change the --judge, or when a new release reads replies better.
     """
     from harness.evaluation.rescoring import rescore_run
 
-    results = rescore_run(run, data=data, out=out)
+    results = rescore_run(
+        run, data=data, out=out, judge=judge, judge_endpoint=judge_endpoint, judge_api_key_env=judge_api_key_env
+    )
     if as_json:
         print(json.dumps(results, indent=2))
     else:

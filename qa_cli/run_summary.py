@@ -110,6 +110,8 @@ def _text(results: "Results") -> Iterator[str]:
     baseline = f"never answering {metrics['no_answer_f1']:.3f}" if unanswerable else "every question has an answer"
     yield "F1 " + _headline(metrics, "f1", baseline)
     yield f"exact match {_figure(metrics, 'exact_match')}"
+    if "judged_accuracy" in metrics:
+        yield f"judged accuracy {_figure(metrics, 'judged_accuracy')}"
     if unanswerable and metrics["answerable"]:
         figures = f"F1 {_figure(metrics, 'answerable_f1')}, exact match {metrics['answerable_exact_match']:.3f}"
         yield f"{metrics['answerable']:,} answerable: {figures}"

@@ -71,6 +71,11 @@ def earlier_answers(plan: Plan, folder: Path, choice: Choice) -> Earlier:
                 f"Choose another --out, or add --overwrite to replace it.{_flagged_advice(plan)}"
             )
         return Earlier(discards=True)
+    if finished and finished.settings.get("judge") and _has_other_judge(finished, plan) and not choice:
+        raise InputError(
+            f"{folder} holds this run, as {finished.settings['judge']} judged it. Add --resume to judge its answers "
+            f"anew, or keep both with: sparknotes-qa rescore {folder} --judge MODEL --out DIR"
+        )
     if not plan.system.can_change_unseen or (choice == "resume" and (finished or is_begun)):
         return Earlier(finished)
     if choice == "overwrite":
@@ -94,7 +99,14 @@ def is_complete(plan: Plan, folder: Path, earlier: Earlier) -> bool:
     """Whether a finished run has every answer that the plan asks for."""
     if not earlier.finished or not set(plan.settings.task.control_names) <= set(earlier.finished.controls):
         return False
+    if _has_other_judge(earlier.finished, plan):
+        return False
     return all(answer.error is None for answer in answers_of(read_run(folder)).values())
+
+
+def _has_other_judge(finished: Results, plan: Plan) -> bool:
+    own, stored = plan.settings.judge, finished.settings
+    return bool(own.judge) and (own.judge, own.judge_endpoint) != (stored.get("judge"), stored.get("judge_endpoint"))
 
 
 def discard_answers(plan: Plan, folder: Path) -> None:

@@ -14,15 +14,15 @@ from harness.runs.notes import overlap_note
 from harness.runs.results import RunIdentity
 from harness.runs.training_record import training_overlap
 from harness.scorers.protocol import Scorer
-from harness.settings import Settings
+from harness.settings import JudgeSettings, Settings
 from harness.systems.system import Setup, System
 from harness.tasks import make_task
 from harness.tasks.cast import books_hash, require_books
 from harness.tasks.prompts import Shot, compiled, variables_of
 from harness.tasks.protocol import Task
-from harness.tasks.rows import Rows, question_columns, questions_hash, rows_hash
+from harness.tasks.rows import Rows, question_columns, question_rows, questions_hash, rows_hash
 from harness.tasks.selection import flagged_ids
-from qa_corpus.retrieval.settings import retriever_name
+from qa_corpus.retrieval.settings import OPTION_QUERIES, retriever_name
 from qa_corpus.sources.files import read_text
 from qa_corpus.support.errors import InputError
 from qa_corpus.support.storage import hash_value, hash_values
@@ -33,6 +33,10 @@ logger = logging.getLogger(__name__)
 # every task's `changed_in`.
 SCORING_VERSION = 3
 _MAX_PROMPT_BYTES = 2**20
+_NO_JUDGE = (
+    "--hide-options needs a judge to match each answer to an option, and no small local model does that well enough "
+    "to be the default. Add --judge MODEL, with --judge-endpoint URL for a chat server."
+)
 
 
 def scoring_version(task: Task) -> int:
@@ -46,6 +50,8 @@ def checked_settings(settings: dict[str, Any], retriever: Any, prompt: str | Pat
         if "context" not in variables_of(template) and not settings.get("closed_book"):
             raise InputError("--prompt does not show the text. Put {{ context }} in it, or add --closed-book.")
         settings = settings | {"prompt": template}
+    if settings.get("hide_options") and not (settings.get("judge") or settings.get("judge_endpoint")):
+        raise InputError(_NO_JUDGE)
     checked = Settings.from_flags(**settings, retriever=None if retriever is None else retriever_name(retriever))
     if checked.endpoint.max_tokens_total and Workers(checked.model.device).count > 1:
         raise InputError("--max-tokens-total counts in one process. Start only one, and raise --concurrency.")
@@ -141,6 +147,7 @@ def plan_run(system: System, rows: Rows, limit: int | None, settings: Settings, 
     flagged = () if settings.task.keep_flagged else tuple(flagged_ids(rows, settings.task.where or ()))
     task = _task(rows, limit, settings, flagged)
     _check_sharing(task, settings)
+    _check_judging(task, rows, settings)
     if "book_text" in question_columns(rows):
         require_books(example.question for example in task.examples)
     setup, workers = system.setup_for(settings, task, rows), Workers(settings.model.device)
@@ -164,7 +171,9 @@ def _run_key(plan: Plan) -> str:
     task, settings, identity = plan.task, plan.settings, plan.identity
     works = hash_values(map(_described_by, task.examples))
     others = [questions_hash(task.other_rows()), rows_hash(task.other_rows())]
-    parts: list[object] = [identity.model_dump(), works, others, settings.affecting_scores()]
+    # Without the judge, so that the system's answers outlast a change of judge.
+    flags = replace(settings, judge=JudgeSettings()).affecting_scores()
+    parts: list[object] = [identity.model_dump(), works, others, flags]
     parts += [(_as_keyed(question), answer) for question, answer in plan.shots]
     parts += books_hash(example.question for example in task.examples)
     if retriever := plan.system.overflow.retriever:
@@ -185,6 +194,17 @@ def _described_by(example: Example) -> list[object]:
     work = [example.work_id, example.question.title, example.question.author]
     work += [example.kind] if example.kind else []
     return [*work, example.pair_id, example.about, example.flagged, example.model_written, example.chosen_with_answer]
+
+
+def _check_judging(task: Task, rows: Rows, settings: Settings) -> None:
+    if settings.judge.judge and not (task.in_words or task.hides_options):
+        raise InputError("--judge is for answers in words. Add --hide-options to multiple choice, or leave it out.")
+    queries = (row.get("context_query") for _, row in question_rows(rows))
+    if task.hides_options and not settings.task.closed_book and any(each in OPTION_QUERIES for each in queries):
+        raise InputError(
+            f"The contexts of {rows.config} were found by searching for the options, so they are not hidden. Use a "
+            "whole text, such as --config gutenberg, or build the dataset with --query question."
+        )
 
 
 def _check_sharing(task: Task, settings: Settings) -> None:

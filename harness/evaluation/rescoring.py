@@ -1,17 +1,18 @@
-"""Reading a run's stored replies again, with no model and no request."""
+"""Reading a run's stored replies again, or having another judge decide them. The system is not asked."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from harness.evaluation.judge import Judge
 from harness.outputs import Answer, Capabilities
 from harness.questions import Key, Question
 from harness.runs.folder import Run, answers_of, claimed, read_results, read_run, write_run
 from harness.runs.notes import cost_notes, run_notes, unanswered_counts
 from harness.runs.results import Results
 from harness.scorers.replies import scored_reply
-from harness.settings import Settings, TaskSettings
-from harness.tasks import make_task, measure
+from harness.settings import JudgeSettings, Settings, TaskSettings
+from harness.tasks import TASKS, make_task, measure
 from harness.tasks.predictions import Prediction
 from harness.tasks.protocol import Task
 from harness.tasks.rows import open_rows, questions_hash, rows_hash
@@ -26,19 +27,30 @@ _OLD_RUN = (
 )
 
 
-def rescore_run(run: str | Path, *, data: str | Path | None = None, out: str | Path | None = None) -> dict[str, Any]:
-    """Returns the new results, `run_folder`, and how many predictions `changed`. Without `out`, it writes in place."""
-    source = read_run(run)
-    if all(each.reply is None for each in source.predictions):
+def rescore_run(
+    run: str | Path, *, data: str | Path | None = None, out: str | Path | None = None, **judge: str | None
+) -> dict[str, Any]:
+    """Returns the new results, `run_folder`, and how many predictions `changed`. Without `out`, it writes in place.
+
+    `judge` takes the keywords `judge`, `judge_endpoint` and `judge_api_key_env`.
+    """
+    source, new_judge = read_run(run), JudgeSettings(**judge)
+    if new_judge.judge:
+        if not (TASKS[source.results.task].in_words or source.results.settings.get("hide_options")):
+            raise InputError(f"{source.folder} chose among options, so it has no words to judge. Leave out --judge.")
+        source.results.settings |= asdict(new_judge)
+    elif all(each.reply is None and each.verdict is None for each in source.predictions):
         raise InputError(
             f"{source.folder} holds no replies, because its {source.results.scorer} scorer stored none. "
             "An endpoint's replies are stored, and so are those that a local model writes to choose an option."
         )
-    results, predictions = _rescored(source, _task_of(source, data))
-    folder = Path(out).expanduser() if out else source.folder
+    task, folder = _task_of(source, data), Path(out).expanduser() if out else source.folder
     with claimed(folder):
         if read_results(folder) and _replies(read_run(folder).predictions) != _replies(source.predictions):
             raise InputError(f"{folder} holds another run, which would be lost. Give --out a new folder.")
+        # None of the run's own settings, which may be a stranger's, decides where a key goes.
+        chosen = Judge(Settings(judge=new_judge)) if new_judge.judge else None
+        results, predictions = _rescored(source, task, chosen)
         write_run(folder, results, predictions)
     earlier = {each.id: each.prediction for each in source.predictions}
     changed = sum(each.prediction != earlier[each.id] for each in predictions)
@@ -64,23 +76,29 @@ def _settings(results: Results) -> TaskSettings:
     return Settings.from_stored(results.settings | {"threshold": results.threshold}).task
 
 
-def _rescored(run: Run, task: Task) -> tuple[Results, list[Prediction]]:
+def _rescored(run: Run, task: Task, judge: Judge | None) -> tuple[Results, list[Prediction]]:
     stored = answers_of(run)
     stored |= {Key(each.question.id, SHORTLISTED): stored[each.question.key] for each in task.examples}
-    scored = {question.key: _read_again(stored[question.key], question) for question in task.questions(_REPLYING)}
-    predictions, task_fields = measure(task, scored)
+    scored = {
+        question.key: stored[question.key] if task.hides_options else _read_again(stored[question.key], question)
+        for question in task.questions(_REPLYING)
+    }
+    for judged in judge.judged(task, scored) if judge else ():
+        scored |= judged
+    predictions, task_fields = measure(task, scored, judged=bool(run.results.settings.get("judge")))
     task_fields.pop("threshold_from", None)
     task_fields["scoring_version"] = max(run.results.scoring_version, task.changed_in)
-    counts = run.results.replies | unanswered_counts(predictions)
+    counts = run.results.replies and run.results.replies | unanswered_counts(predictions)
     results = run.results.model_copy(update=task_fields | {"replies": counts})
     results.notes = run_notes(results, task.examples, predictions) + cost_notes(results)
-    if "requests" not in run.results.replies:
+    if counts and "requests" not in counts:
         results.notes.append(_OLD_RUN)
     return results, predictions
 
 
 def _read_again(stored: Answer, question: Question) -> Answer:
-    if stored.reply is None or stored.reply.text is None:
+    # A verdict is on the words as they were read then.
+    if stored.reply is None or stored.reply.text is None or stored.verdict:
         return stored
     read = scored_reply(stored.reply, question, stored.truncated)
     scored = replace(stored, scores=read.scores, text=read.text, declined=False)
@@ -90,5 +108,6 @@ def _read_again(stored: Answer, question: Question) -> Answer:
 
 def _replies(predictions: list[Prediction]) -> dict[str, list[str | None]]:
     return {
-        each.id: [each.reply, *(control.reply for control in each.control_replies.values())] for each in predictions
+        each.id: [own.reply or own.answer_text for own in [each, *each.control_replies.values()]]
+        for each in predictions
     }

@@ -1,4 +1,4 @@
-"""One evaluation, from top to bottom: find the system, plan the run, keep earlier answers, ask, and write."""
+"""One evaluation, from top to bottom: find the system, plan the run, keep earlier answers, ask, judge and write."""
 
 import logging
 import re
@@ -23,6 +23,7 @@ from harness.evaluation.earlier_answers import (
     is_complete,
     kept_answers,
 )
+from harness.evaluation.judge import Judge
 from harness.evaluation.plan import Plan, checked_settings, plan_run
 from harness.evaluation.scoring import journal_replies, score_questions
 from harness.models.in_memory import without_dropout
@@ -116,6 +117,7 @@ def run_plan(
 
         # Whatever may refuse the run comes before anything is discarded.
         _check_scorer(plan, scorer)
+        judge = Judge(plan.settings) if plan.settings.judge.judge else None
         if isinstance(scorer, ServerScorer) and not cost_is_agreed:
             confirm_cost([(scorer, by_context([each for each in questions if each.key not in kept]))])
         if workers.is_first and earlier.discards:
@@ -126,14 +128,27 @@ def run_plan(
         if finished and workers.is_first and not journal.scored:
             journal.add(kept, finished.scoring_seconds)
         score_questions(scorer, questions, plan.task.examples, journal, fitter, workers, tokens_spent)
+        if judge:
+            _add_verdicts(judge, plan, journal)
         return _write_results(plan, scorer, questions, journal, name), True
+
+
+def _add_verdicts(judge: Judge, plan: Plan, journal: Journal) -> None:
+    try:
+        for judged in judge.judged(plan.task, journal.scored) if plan.workers.is_first else ():
+            journal.add(judged, 0)
+    except InputError as error:
+        remedy = "The system's answers are kept. Repeat the command with --resume, and with another --judge if need be."
+        raise InputError(f"{error}\n{remedy}") from error
+    journal.scored = plan.workers.gathered(journal.scored)[0]
 
 
 def _write_results(
     plan: Plan, scorer: Scorer, questions: list[Question], journal: Journal, name: str | None
 ) -> Results:
     task, settings, workers, examples = plan.task, plan.settings, plan.workers, plan.task.examples
-    predictions, task_fields = measure(task, _with_costs(journal.scored, settings.endpoint))
+    answers = _with_costs(journal.scored, settings.endpoint)
+    predictions, task_fields = measure(task, answers, judged=bool(settings.judge.judge))
     length, is_agent = settings.context.max_length, isinstance(scorer, ServerScorer) and scorer.capabilities.searches
     any_length = length and not is_agent and reads_any_length(scorer, questions, length)
     has_prices = isinstance(scorer, ServerScorer) and settings.endpoint.has_prices

@@ -39,7 +39,7 @@ def draw_shots(task: Task, rows: Rows, count: int, settings: TaskSettings) -> li
             "Lower it, or score a split whose works are not in train."
         )
     drawn = sample_over_works(usable, count, settings.seed, in_turns=True)
-    return [Shot(_shortened(asked[each.question.key]), _answer(each)) for each in drawn]
+    return [Shot(_shortened(asked[each.question.key]), _answer(each, task.hides_options)) for each in drawn]
 
 
 def _marks(example: Example) -> set[tuple[str, str]]:
@@ -59,5 +59,7 @@ def _shortened(question: Question) -> Question:
     return replace(question, context=readable(question.context).context(spans))
 
 
-def _answer(example: Example) -> int | str:
+def _answer(example: Example, hides_options: bool) -> int | str:
+    if hides_options:
+        return example.question.options[example.label]
     return example.label if example.answers is None else next(iter(example.references), "unanswerable")

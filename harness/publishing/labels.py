@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import PureWindowsPath
 from typing import Any
 
-from harness.runs.results import ModelSource, Results
+from harness.runs.results import ModelSource, Results, judge_name
 from harness.settings import Settings
 from harness.tasks.evidence import EVIDENCE_METRICS
 from harness.tasks.predictions import Usage
@@ -60,12 +60,13 @@ def dataset_id(results: Results) -> str | None:
 def public_settings(results: Results) -> dict[str, Any]:
     """Those that affect scores. A value is a number or a bare word, so that no later setting lets a path through."""
     affecting = settings_of(results).affecting_scores()
-    return {name: value for name, value in affecting.items() if _is_plain(value)}
+    judge = {"judge": judge_name(affecting)} if "judge" in affecting else {}
+    return {name: value for name, value in affecting.items() if _is_plain(value)} | judge
 
 
 def withheld_settings(results: Results) -> list[str]:
     """The names of the others, such as an endpoint's address."""
-    return [name for name, value in settings_of(results).affecting_scores().items() if not _is_plain(value)]
+    return [name for name in settings_of(results).affecting_scores() if name not in public_settings(results)]
 
 
 def public_notes(results: Results) -> list[str]:
@@ -99,6 +100,11 @@ def conditions(settings: Mapping[str, Any], was_told: bool) -> list[str]:
     """What makes a run's task easier or harder than that of an ordinary run on its dataset."""
     found = [was_told, settings.get("closed_book"), settings.get("hide_options")]
     return [name for name, holds in zip(CONDITIONS, found, strict=True) if holds]
+
+
+def hidden_options(settings: Mapping[str, Any]) -> str:
+    """Runs are ranked together only if they have this in common. Empty for a run that saw the options."""
+    return f"options hidden, judge {judge_name(settings)}" if settings.get("hide_options") else ""
 
 
 def shared_settings(all_settings: Sequence[dict[str, Any]]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from scipy import special
 
 from harness.runs.folder import Run, find_runs, holds_runs, read_scored_run, unfinished_notes
 from harness.runs.pooling import Estimate, Measure, Pool, edition_of, pool_runs, recall_within
+from harness.runs.results import judge_name
 from harness.tasks.breakdown import groups
 from harness.tasks.predictions import Prediction
 from harness.tasks.protocol import Task
@@ -186,6 +187,8 @@ def _notes(wholes: Sequence[Pool], compared: Sequence[Pool]) -> list[str]:
             )
         if pool.results.closed_book:
             notes.append(f"The {place} run is closed book: the model saw no context.")
+        if pool.results.settings.get("hide_options"):
+            notes.append(f"In the {place} run the options were hidden, and {judge_name(pool.results.settings)} judged.")
         if any((pool.results.training_overlap or {}).values()):
             notes.append(f"The {place} model was trained on some of these works or questions.")
         own = "run" if len(pool.runs) == 1 else "system's runs"

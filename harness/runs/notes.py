@@ -7,8 +7,8 @@ from typing import Any, get_args
 from harness.endpoints.tokens import NO_COUNTS
 from harness.outputs import Answer, Cause
 from harness.questions import Example, Key
-from harness.runs.results import Results
-from harness.tasks.controls import control_notes
+from harness.runs.results import Results, judge_name
+from harness.tasks.controls import control_notes, needs_options
 from harness.tasks.predictions import UNANSWERED, Prediction, with_keys
 from harness.tasks.ties import tie_notes
 from qa_corpus.building.manifest import as_flags
@@ -85,6 +85,18 @@ def _selection_notes(results: Results) -> dict[str, object]:
     }
 
 
+def _judge_notes(results: Results, examples: Sequence[Example], predictions: list[Prediction]) -> dict[str, object]:
+    judge, n, is_hidden = judge_name(results.settings), results.n, results.settings.get("hide_options")
+    unclear = sum(bool(each.verdict and each.verdict["is_unclear"]) for each in predictions)
+    unfit = is_hidden and sum(needs_options(each.question.text, each.question.options) for each in examples)
+    return {
+        f"The options were hidden. The judge, {judge}, matched each answer to an option or to none.": is_hidden,
+        f"The judge of judged accuracy is {judge}.": judge and not is_hidden,
+        f"The judge gave no clear verdict on {unclear} of {n} answers, which count as wrong.": unclear,
+        f"{unfit} of {n} questions refer to their options, and may have no answer without them.": unfit,
+    }
+
+
 def _cites_the_key(examples: Sequence[Example], predictions: Sequence[Prediction]) -> bool:
     """As when a column of predictions is added to the dataset's own rows."""
     cited = {each.id: each.evidence for each in predictions if each.evidence}
@@ -103,6 +115,8 @@ def run_notes(results: Results, examples: Sequence[Example], predictions: list[P
     lost = sum(bool(each.cause or each.error) for each in controls)
     overlap = overlap_note(results.training_overlap)
     unanswered = "replies named no option" if results.replies else "questions got no answer"
+    if results.settings.get("hide_options"):
+        unanswered = "answers matched no option"
     failure = next((each.error.splitlines()[-1][:200] for each in predictions if each.error), "")
     retry = "" if results.model_kind == "predictions" else " --resume asks them again."
     served = results.replies.get("models", [])
@@ -123,6 +137,7 @@ def run_notes(results: Results, examples: Sequence[Example], predictions: list[P
         f"The model reads a context of any length, so --max-length {results.settings.get('max_length')} did nothing "
         "to shorten it. On whole books, --overflow around-section does.": results.max_length_unused,
         "Closed book: the model saw no context.": results.closed_book,
+        **_judge_notes(results, examples, predictions),
         f"{cut} of {n} {shortened}.": cut,
         f"The server dropped part of {dropped} of {n} inputs. Give it a larger context, or set --max-length.": dropped,
         f"{silent} of {n} answers are empty.": silent,

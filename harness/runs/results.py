@@ -1,5 +1,8 @@
 """The content of results.json."""
 
+import re
+from collections.abc import Mapping
+from pathlib import PureWindowsPath
 from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ValidationError, model_validator
@@ -11,6 +14,7 @@ from qa_corpus.support.errors import first_line, require_known
 KIND = "sparknotes-qa run"
 VERSION = 1
 UNKNOWN_WEIGHTS = "unknown"
+JUDGE_NAME = r"^(\w[\w.-]{0,95}/)?[\w.:+-]{1,100}$"
 
 
 ModelKind = Literal["hub", "local", "loaded", "endpoint", "function", "predictions", "baseline", "reader", "retriever"]
@@ -26,6 +30,14 @@ def kind_in_earlier_release(name: str, revision: str | None, weights_hash: str, 
     if name.endswith(" (loaded)"):
         return "loaded"
     return "endpoint" if weights_hash == UNKNOWN_WEIGHTS else "hub" if revision else "local"
+
+
+def judge_name(settings: Mapping[str, Any]) -> str:
+    """As it may be published: of a path, only the last part. Empty for a run that has no judge."""
+    name = str(settings.get("judge") or "")
+    if not name or re.fullmatch(JUDGE_NAME, name):
+        return name
+    return re.sub(r"[^\w.:+-]", "-", PureWindowsPath(name).name)[:100] or "local"
 
 
 class ModelSource(NamedTuple):

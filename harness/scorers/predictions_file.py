@@ -67,6 +67,7 @@ class PredictionsScorer(Scorer):
         # "2" may be an index or an option's text, and "A" a letter or a text. The file as a whole tells which.
         answers = [row.cells.get("prediction") for row in rows]
         self._has_texts = any(map(_is_text, answers))
+        self.only_chooses = not self._has_texts and any(answer not in (None, "") for answer in answers)
         self._all_numbers = {number for answer in answers if (number := _number(answer)) is not None} - {UNANSWERED}
         numbered = [
             (number, question)

@@ -90,7 +90,7 @@ class System:
         raise InputError(f"This needs a model, not {self.description}.")
 
     def setup_for(self, settings: Settings, task: Task, rows: Rows) -> Setup:
-        return self.setup(settings, task.in_words)
+        return self.setup(settings, task.in_words or task.hides_options)
 
 
 def advice_on(flag: str) -> str:

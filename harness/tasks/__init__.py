@@ -16,7 +16,8 @@ from harness.tasks.ranking import RankingTask
 from harness.tasks.retrieval import RetrievalTask
 from harness.tasks.rows import Rows, question_columns
 from harness.tasks.selection import selected_rows
-from harness.tasks.text import TextTask
+from harness.tasks.text import TextTask, judged_metrics
+from qa_corpus.support.errors import InputError
 
 _BY_COLUMNS: list[type[Task]] = [EntailmentTask, RankingTask, TextTask, ChoiceTask]
 TASKS: dict[str, type[Task]] = {task.name: task for task in [*_BY_COLUMNS, RetrievalTask]}
@@ -29,6 +30,8 @@ def task_class(rows: Rows) -> type[Task]:
 
 def make_task(rows: Rows, limit: int | None, settings: TaskSettings, excluded_ids: Sequence[str] = ()) -> Task:
     kind = task_class(rows)
+    if settings.hide_options and kind is not ChoiceTask:
+        raise InputError(f"--hide-options is for multiple-choice questions, and {rows.config} has none. Leave it out.")
     if settings.where or excluded_ids:
         given = kind(
             rows, 1, replace(settings, controls=False)
@@ -47,7 +50,9 @@ def whole_task(rows: Rows, settings: TaskSettings) -> Task:
     return task_class(rows)(rows, None, replace(settings, controls=False))
 
 
-def measure(task: Task, answers: Mapping[Key, Answer]) -> tuple[list[Prediction], dict[str, Any]]:
+def measure(
+    task: Task, answers: Mapping[Key, Answer], *, judged: bool = False
+) -> tuple[list[Prediction], dict[str, Any]]:
     """The predictions, and all the fields of the results that follow from them."""
     predictions, found = task.outcome(answers)
     if evidence_from := score_evidence(task.examples, predictions):
@@ -55,4 +60,6 @@ def measure(task: Task, answers: Mapping[Key, Answer]) -> tuple[list[Prediction]
     if failed := sum(each.error is not None for each in predictions):
         found["failed"] = failed
     metrics = task.metrics(predictions) | evidence_metrics(predictions)
+    if judged and task.in_words:
+        metrics |= judged_metrics(predictions)
     return predictions, found | {"metrics": metrics, "usage": usage_of(predictions)}

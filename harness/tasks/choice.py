@@ -12,7 +12,7 @@ from harness.settings import TaskSettings
 from harness.tasks.breakdown import breakdown, kinds_of, mean_metric
 from harness.tasks.controls import control_predictions, control_questions, control_results
 from harness.tasks.predictions import Prediction, prediction_of, with_keys
-from harness.tasks.protocol import Task
+from harness.tasks.protocol import Task, require_words
 from harness.tasks.rows import Rows, choice_examples, sample_over_works, without_context
 from harness.tasks.ties import count_ties
 from qa_corpus.support.errors import InputError
@@ -28,6 +28,7 @@ class ChoiceTask(Task):
         available = choice_examples(rows)
         self.n_in_split, self._settings = len(available), settings
         self.examples = sample_over_works(available, limit, settings.seed)
+        self.hides_options = settings.hide_options
         if settings.control_names and not any(example.has_key for example in self.examples):
             raise InputError(f"Controls need answer keys, and those of {rows.place} are withheld. Leave them out.")
         self._kinds = [kinds_of(example) for example in self.examples]
@@ -36,7 +37,10 @@ class ChoiceTask(Task):
 
     def questions(self, scorer: Capabilities) -> list[Question]:
         asked = [example.question for example in self.examples]
-        return asked + [control for question in asked for control in control_questions(question, self._settings)]
+        asked += [control for question in asked for control in control_questions(question, self._settings)]
+        if self.hides_options:
+            require_words(scorer)
+        return list(map(self.shown, asked))
 
     def outcome(self, scored: Mapping[Key, Answer]) -> tuple[list[Prediction], dict[str, Any]]:
         predictions = []

@@ -9,7 +9,7 @@ from harness.outputs import Answer
 from harness.questions import Key, Question
 from harness.settings import TaskSettings
 from harness.tasks.breakdown import mean_metric
-from harness.tasks.predictions import UNANSWERED, Prediction, reply_fields
+from harness.tasks.predictions import UNANSWERED, Prediction, StoredReply, reply_fields, verdict_fields
 from harness.tasks.protocol import chosen_option
 from harness.tasks.ties import drawn_order
 from qa_corpus.support.intervals import paired_difference
@@ -41,6 +41,7 @@ def control_predictions(question: Question, scored: Mapping[Key, Answer], settin
     chosen = {name: chosen_option(each, drawn_order(question.id)) for name, each in own.items()}
     replies = {name: reply_fields(each.reply, chosen[name]) for name, each in own.items() if each.reply}
     replies |= {name: {"error": each.error} for name, each in own.items() if each.error}
+    replies |= {name: replies.get(name, {}) | verdict_fields(each) for name, each in own.items() if each.verdict}
     return {name: value for name, value in {"controls": chosen, "control_replies": replies}.items() if value}
 
 
@@ -50,10 +51,15 @@ def stored_scores(prediction: Prediction, seed: int) -> dict[Key, Answer]:
     question = Question(prediction.id, "", "", ("",) * count)
     for name, chosen in prediction.controls.items():
         order = _new_order(question, seed) if name == "reordered" else range(count)
-        reply = prediction.control_replies[name].as_reply() if name in prediction.control_replies else None
-        error = prediction.control_replies[name].error if name in prediction.control_replies else None
-        scores = [float(index == chosen) for index in order]
-        scored[Key(question.id, name)] = Answer(scores=scores, reply=reply, error=error, declined=chosen == UNANSWERED)
+        stored = prediction.control_replies.get(name, StoredReply())
+        scored[Key(question.id, name)] = Answer(
+            scores=[float(index == chosen) for index in order],
+            text=stored.answer_text or "",
+            reply=stored.as_reply(),
+            verdict=stored.verdict,
+            error=stored.error,
+            declined=chosen == UNANSWERED,
+        )
     return scored
 
 
@@ -115,6 +121,12 @@ _REFERENCE = re.compile(
     ),
     re.IGNORECASE,
 )
+_ASKS_AMONG = re.compile(r"\bof (?:these|the following)\b|\bwhich (?:statement|option)|\bexcept\W*$", re.IGNORECASE)
+
+
+def needs_options(question: str, options: Sequence[str]) -> bool:
+    """Whether it may have no answer without them, as "Which of these is not..." has."""
+    return bool(_ASKS_AMONG.search(question)) or depends_on_order(options)
 
 
 def depends_on_order(options: Sequence[str]) -> bool:

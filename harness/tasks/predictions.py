@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from harness.outputs import Answer, Reply, unanswered_cause
+from harness.outputs import Answer, Reply, Verdict, unanswered_cause
 from harness.questions import Example
 from harness.tasks.thought import parted
 from qa_corpus.english.answers import Words, normal_words, squad_words
@@ -44,6 +44,9 @@ class StoredReply(BaseModel):
     """Why it has no answer."""
     error: str | None = None
     """Why the system failed, under `--on-error wrong`."""
+    verdict: Verdict | None = None
+    answer_text: str | None = None
+    """With a verdict: the answer in words, as it was read from the reply."""
 
     def as_reply(self) -> Reply | None:
         reply = Reply.from_stored(self.model_dump(include=set(StoredReply.model_fields)) | {"text": self.reply})
@@ -104,7 +107,8 @@ class Prediction(StoredReply, _Answer, extra="allow"):
         """What it was made from, as far as it is stored."""
         return Answer(
             **{name: getattr(self, name) for name in ["scores", "truncated", *_KEPT_FROM_ANSWER]},
-            text=self.prediction if isinstance(self.prediction, str) else "",
+            text=self.answer_text or (self.prediction if isinstance(self.prediction, str) else ""),
+            verdict=self.verdict,
             reply=self.as_reply(),
             declined=self.prediction == UNANSWERED,
         )
@@ -172,8 +176,13 @@ def prediction_of(example: Example, scored: Answer, predicted: int | str, **deta
         prediction=predicted,
         label=example.answer_key,
         truncated=scored.truncated,
-        **details | (reply_fields(scored.reply, predicted) if scored.reply else {}),
+        **details | (reply_fields(scored.reply, predicted) if scored.reply else {}) | verdict_fields(scored),
     )
+
+
+def verdict_fields(scored: Answer) -> dict[str, Any]:
+    """With the words that were judged, so that another judge can be asked."""
+    return {"verdict": scored.verdict, "answer_text": scored.text} if scored.verdict else {}
 
 
 def reply_fields(reply: Reply, predicted: int | str) -> dict[str, Any]:

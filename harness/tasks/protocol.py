@@ -11,6 +11,7 @@ from harness.settings import TaskSettings
 from harness.tasks.predictions import UNANSWERED, Prediction
 from harness.tasks.rows import Rows, open_rows, split_names
 from harness.tasks.ties import TieOrder, drawn_order, leaders
+from qa_corpus.support.errors import InputError
 
 
 class Task(ABC):
@@ -26,6 +27,7 @@ class Task(ABC):
     """The last scoring version that changed this task alone, and so left the runs of the others valid."""
 
     in_words: ClassVar[bool] = False
+    hides_options: bool = False
     holds_pairs: ClassVar[bool] = False
     draws_ties: bool = True
     """False only to score again what an earlier release scored."""
@@ -63,6 +65,9 @@ class Task(ABC):
         """From 0 to 1. Two runs are compared by it."""
         return float(prediction.prediction == prediction.label)
 
+    def shown(self, question: Question) -> Question:
+        return replace(question, options=()) if self.hides_options else question
+
     def tie_order(self, question_id: str) -> TieOrder:
         return drawn_order(question_id) if self.draws_ties else float
 
@@ -75,6 +80,14 @@ class Task(ABC):
     def other_rows(self) -> list[Example]:
         """Rows from outside the split on which the result depends."""
         return list(self.validation)
+
+
+def require_words(scorer: Capabilities) -> None:
+    if not scorer.answers_in_words:
+        raise InputError(
+            "These questions are asked with no options, and this scorer chooses among options. Use a span reader "
+            "(--scorer span) or a generative model (--scorer generate)."
+        )
 
 
 def tuning_rows(rows: Rows, settings: TaskSettings) -> Rows | None:

@@ -12,12 +12,13 @@ from harness.questions import Example, Key, Question
 from harness.settings import TaskSettings
 from harness.tasks.breakdown import kinds_of, mean_metric
 from harness.tasks.predictions import UNANSWERED, Prediction, prediction_of
-from harness.tasks.protocol import Task, in_validation, tuning_rows
+from harness.tasks.protocol import Task, in_validation, require_words, tuning_rows
 from harness.tasks.rows import Rows, open_examples, sample_over_works, without_context
 from qa_corpus.english.answers import Words, exact_match, is_answerable, word_f1
 from qa_corpus.support.errors import InputError
 
 UNANSWERABLE = "unanswerable"
+JUDGED_METRIC = "judged_accuracy"
 OWN_RULE_SINCE = 4
 """Before this scoring version, every answer was compared by SQuAD's rule."""
 
@@ -45,11 +46,7 @@ class TextTask(Task):
         return list(map(without_context, sample)) if self._settings.closed_book else sample
 
     def questions(self, scorer: Capabilities) -> list[Question]:
-        if not scorer.answers_in_words:
-            raise InputError(
-                "These questions have no options, and this scorer chooses among options. Use a span reader "
-                "(--scorer span) or a generative model (--scorer generate)."
-            )
+        require_words(scorer)
         if not scorer.gives_confidence:
             self.validation = []
         asked = [each.question for each in self.examples]
@@ -93,6 +90,17 @@ class TextTask(Task):
             "unanswerable_accuracy": fmean(declined) if declined else None,
             "no_answer_f1": len(declined) / len(predictions),
         }
+
+
+def judged_credit(prediction: Prediction) -> float:
+    """An answer is right if the judge finds that it agrees with a reference, or if it rightly declines."""
+    if prediction.prediction in (UNANSWERED, "") or prediction.verdict is None:
+        return _measured(exact_match, prediction)
+    return float(prediction.verdict["match"] is not None)
+
+
+def judged_metrics(predictions: Sequence[Prediction]) -> dict[str, Any]:
+    return mean_metric(JUDGED_METRIC, list(map(judged_credit, predictions)), [each.work_id for each in predictions])
 
 
 def with_leave_to_decline(question: Question) -> Question:

@@ -31,6 +31,7 @@ QUERIES: dict[str, Callable[[str, Sequence[str]], list[Query]]] = {
     "all-options": lambda question, options: [Query(question, tuple(options))],
     "each-option": lambda question, options: [Query(question, (option,)) for option in options] or [Query(question)],
 }
+OPTION_QUERIES = ("all-options", "each-option")
 # These are given the right option, so they are for training rows only.
 ANSWER_QUERIES: dict[str, Callable[[str, str], list[Query]]] = {
     "correct-option": lambda question, answer: [Query("", (answer,))],

@@ -87,7 +87,8 @@ def _markdown(leaderboard: Leaderboard) -> str:
 
 def title(board: Board) -> str:
     parts = [board["dataset"], ", ".join(board["configs"]), board["split"]]
-    return " · ".join([*parts, *named_settings(board["build"]), *board["conditions"]])
+    judge = [f"judge {board['judge']}"] if board["judge"] else []
+    return " · ".join([*parts, *named_settings(board["build"]), *board["conditions"], *judge])
 
 
 def size(board: Board) -> str:
@@ -161,6 +162,7 @@ def _scoring(board: Board, entry: dict[str, Any]) -> list[Step]:
     data, settings = board["origin"]["hub_id"] or board["dataset"], entry["settings"]
     flags = ["--data", data, "--config", board["config"], "--split", board["split"]]
     flags += as_flags({name: True for name in ["closed_book", "hide_options"] if settings.get(name)})
+    flags += ["--judge", board["judge"]] if board["judge"] else []
     if settings.get("overflow") == "around-section":
         flags += as_flags({name: settings[name] for name in ["overflow", "max_length"] if settings.get(name)})
     text = "Score your system on every question, in one of two ways."

@@ -22,6 +22,7 @@ from harness.publishing.leaderboard.submission import read_submission
 from harness.runs.comparison import Contender, is_tie
 from harness.runs.folder import RESULTS_NAME
 from harness.runs.notes import authorship_notes
+from harness.runs.results import judge_name
 from harness.tasks.predictions import UNANSWERED
 from harness.tasks.rows import questions_hash, rows_hash
 from harness.tasks.ties import count_ties, were_drawn
@@ -54,6 +55,8 @@ class Contest(NamedTuple):
     conditions: tuple[str, ...]
     task: str
     questions_hash: str
+    judge: str
+    """Where the options were hidden, since a lenient judge raises every score."""
 
 
 def make_leaderboard(
@@ -88,7 +91,8 @@ def _contest(entry: Rescored) -> Contest:
     has_whole_book = rows.config in configurations_with(needs_books=True, is_oracle=False) and not was_told
     text = "gutenberg" if has_whole_book else rows.config
     found = tuple(conditions(settings, was_told))
-    return Contest(text, rows.split, found, entry.task.name, questions_hash(entry.task.examples))
+    judge = judge_name(settings) if settings.get("hide_options") else ""
+    return Contest(text, rows.split, found, entry.task.name, questions_hash(entry.task.examples), judge)
 
 
 def origin_of(data: str | Path) -> dict[str, Any]:
@@ -176,6 +180,7 @@ def make_board(contest: Contest, by_file: dict[str, Rescored]) -> Board:
         "split": contest.split,
         "build": build,
         "conditions": list(contest.conditions),
+        "judge": contest.judge or None,
         "closed_book": bool(first.submission.settings.get("closed_book")),
         "questions_hash": contest.questions_hash,
         "rows_hash": rows_hash(examples),
@@ -233,6 +238,7 @@ def _notes(entry: Rescored, contest: Contest) -> list[str]:
     leaked = sum(example.chosen_with_answer for example in examples)
     flagged = entry.task.n_in_split - len(examples)
     notes = {
+        f"The judge is {contest.judge}. Its verdicts are the submitters' word, and were not made again.": contest.judge,
         f"{flagged} questions are left out, because the errata flag them as faulty.": flagged,
         f"{leaked} of {len(examples)} contexts were chosen with the answer key, which inflates scores.": leaked,
         "This is not the test split, so systems may have been trained or tuned on it.": contest.split != "test",

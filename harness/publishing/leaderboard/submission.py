@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
 
 from harness.publishing.labels import HUB_ID, WORD
-from harness.runs.results import ModelKind, ModelSource, first_fault, kind_in_earlier_release
+from harness.runs.results import JUDGE_NAME, ModelKind, ModelSource, first_fault, kind_in_earlier_release
 from harness.tasks.predictions import UNANSWERED, Prediction
 from qa_corpus.english.answers import Words
 from qa_corpus.sources.files import parse_json, read_text
@@ -22,6 +22,7 @@ _Word = Annotated[str, Field(pattern=WORD)]
 _Name = Annotated[str, Field(pattern=r"^[\w.:+-]{1,100}$")]
 _Line = Annotated[str, Field(min_length=1, max_length=200)]
 _Amount = Annotated[float, Field(ge=0, le=1e15)]
+_Judge = Annotated[str, Field(pattern=JUDGE_NAME)]
 _Hash = Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
 
 HASHED_WORDS = r"^([0-9a-f]{12}( [0-9a-f]{12})*)?$"
@@ -82,7 +83,7 @@ class Submission(_Part):
     dataset: Dataset
     scorer: _Word
     scoring_version: int
-    settings: Annotated[dict[_Word, bool | int | float | _Word | None], Field(max_length=50)]
+    settings: Annotated[dict[_Word, bool | int | float | _Word | _Judge | None], Field(max_length=50)]
     withheld_settings: Annotated[list[_Word], Field(max_length=50)]
     threshold: float | None
     versions: dict[_Word, _Name]

@@ -28,6 +28,7 @@ from harness.tasks import TASKS, make_task
 from harness.tasks.evidence import EVIDENCE_METRICS
 from harness.tasks.predictions import usage_of
 from harness.tasks.rows import open_rows, rows_hash
+from harness.tasks.text import JUDGED_METRIC
 from qa_corpus.building.manifest import MANIFEST_NAME
 from qa_corpus.building.task_files import BENCHMARK_NAME
 from qa_corpus.support.errors import InputError, first_line
@@ -164,7 +165,7 @@ def _document(run: Run, name: str | None, dataset_id: str | None) -> dict[str, A
         "metrics": {
             metric: value
             for metric, value in results.metrics.items()
-            if isinstance(value, float) and metric not in EVIDENCE_METRICS
+            if isinstance(value, float) and metric not in (*EVIDENCE_METRICS, JUDGED_METRIC)
         },
         "usage": _picked(results.usage or usage_of(run.predictions), *SubmittedUsage.model_fields),
         "predictions": [_picked(with_hashed_answers(each), *SubmittedAnswer.model_fields) for each in run.predictions],

@@ -51,9 +51,11 @@ def write_report(
 ) -> None:
     """`data` stands in for the dataset that each run names."""
     _require_replaceable(out)
-    by_questions: dict[tuple[str, str], list[Run]] = defaultdict(list)
+    by_questions: dict[tuple[str, str, str], list[Run]] = defaultdict(list)
     for run in {run.folder.resolve(): run for run in chain.from_iterable(map(_runs_in, folders))}.values():
-        by_questions[run.results.task, run.results.questions_hash].append(run)
+        by_questions[run.results.task, run.results.questions_hash, labels.hidden_options(run.results.settings)].append(
+            run
+        )
     opened = cache(open_rows)
 
     def rows_of(run: Run) -> Rows:
@@ -113,8 +115,9 @@ def _section(runs: list[Run], rows_of: Callable[[Run], Rows], scores_only: bool)
             notes[note].append(place)
     texts = [] if scores_only else [texts_of_run(run, rows_of) for run in runs]
     letters = [system["letter"] for system in systems]
+    title = [", ".join(configs), first.split, *labels.named_settings(build), labels.hidden_options(first.settings)]
     return {
-        "title": " · ".join([", ".join(configs), first.split, *labels.named_settings(build)]),
+        "title": " · ".join(filter(None, title)),
         "n": first.n,
         "works": first.works,
         "task": TASKS[first.task],

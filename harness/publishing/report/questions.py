@@ -163,7 +163,7 @@ def _answer(asked: Asked, share: int) -> dict[str, Any]:
         "tied": best if best > 1 and prediction.prediction != UNANSWERED else None,
         "drawn": prediction.drawn or None,
         "closedBook": prediction.controls.get("closed_book"),
-        "reply": _shortened(prediction.reply),
+        "reply": _shortened(prediction.reply or prediction.answer_text),
         "reasoning": _shortened(prediction.reasoning),
         "cause": prediction.cause,
         "error": _shortened(prediction.error),

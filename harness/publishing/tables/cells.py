@@ -12,6 +12,7 @@ from harness.runs.notes import PRICE_NOTE_START, build_note
 from harness.runs.pooling import Measure, Pool, recall_within
 from harness.tasks import TASKS
 from harness.tasks.predictions import UNANSWERED, Prediction
+from harness.tasks.text import JUDGED_METRIC, judged_credit
 from harness.tasks.ties import DRAWN_SINCE, tie_notes
 from qa_corpus.support.formatting import counted
 from qa_corpus.support.intervals import interval_notes
@@ -94,6 +95,10 @@ def _reading_adds(pool: Pool) -> Cell | None:
     return Cell(gain.mean, None if paired["low"] is None else [paired["low"], paired["high"]], "difference")
 
 
+def _judged_accuracy(pool: Pool) -> Cell | None:
+    return _mean(judged_credit)(pool) if JUDGED_METRIC in pool.results.metrics else None
+
+
 def _evidence_recall(pool: Pool) -> Cell | None:
     if pool.task.headline == "evidence_recall" or not (cell := _mean(lambda each: each.evidence_recall)(pool)):
         return None
@@ -125,6 +130,7 @@ _CONTROLS: dict[str, Figure] = {
     "reordered": _mean(_control("reordered", _is_right)),
     "same answer reordered": _mean(_control("reordered", lambda each, chosen: chosen == each.prediction != UNANSWERED)),
 }
+_JUDGED: dict[str, Figure] = {"judged accuracy": _judged_accuracy}
 # Recall means little without the length of what was cited, since the whole book has all of the evidence.
 _EVIDENCE: dict[str, Figure] = {"evidence recall": _evidence_recall, "words cited": _words_cited}
 _COSTS: dict[str, Figure] = {
@@ -144,7 +150,7 @@ def make_table(
 ) -> Table:
     """With `cost`, the evidence and what was spent stand in columns beside each score."""
     beside = {column: _figures_beside(layout, column) if cost else {} for column in layout.columns}
-    below = _smaller_budgets(layout) | (_CONTROLS if cost else _EVIDENCE | _CONTROLS)
+    below = _smaller_budgets(layout) | _JUDGED | (_CONTROLS if cost else _EVIDENCE | _CONTROLS)
     shared = _shared_notes([layout.pools[place] for place in sorted(layout.pools, key=str)])
     blocks = {
         name: list(_rows(layout, group, beside, below, shared))

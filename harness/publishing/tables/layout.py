@@ -10,10 +10,10 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
 
-from harness.publishing.labels import model_name, named_settings, settings_of
+from harness.publishing.labels import hidden_options, model_name, named_settings, settings_of
 from harness.runs.folder import Run
 from harness.runs.pooling import Pool, pool_runs
-from harness.runs.results import Results
+from harness.runs.results import Results, judge_name
 from harness.settings import Settings
 from qa_corpus.retrieval.settings import PASSAGE_WORDS, RetrievalSettings
 from qa_corpus.support.formatting import format_list
@@ -23,8 +23,9 @@ from qa_corpus.support.storage import hash_value
 _HASHED = {"prompt", "system", "request", "endpoint", "judge_endpoint"}
 # A column's heading shows the first two, and the system's name shows its reader. A server only parts namesakes.
 _SHOWN_ELSEWHERE = {"max_length", "where", "reader", "endpoint"}
-# These change the questions and not the system, so they are shown even beside a --name.
-_ALWAYS_SHOWN = {"closed book", "hide options"}
+_SHOWN_WITH_HIDDEN_OPTIONS = {"hide_options", "judge", "judge_endpoint"}
+# This changes the questions and not the system, so it is shown even beside a --name.
+_ALWAYS_SHOWN = {"closed book"}
 _HASH_LENGTH = 6
 _SPLIT_ORDER = {"train": 0, "validation": 1, "test": 2}
 
@@ -153,6 +154,7 @@ def _changed_settings(pool: Pool) -> list[str]:
         _setting(name, value)
         for name, value in own.items()
         if name not in _SHOWN_ELSEWHERE
+        and not (own.get("hide_options") and name in _SHOWN_WITH_HIDDEN_OPTIONS)
         and value not in (defaults.get(name), [], (), {})
         and all(other.get(name) == value for other in others)
     ]
@@ -162,6 +164,8 @@ def _setting(name: str, value: Any) -> str:
     words = name.replace("_", " ")
     if isinstance(value, bool):
         return words if value else f"no {words}"
+    if name == "judge":
+        return f"judge {judge_name({name: value})}"
     if name in _HASHED:
         return f"{words} {hash_value(value)[:_HASH_LENGTH]}"
     return f"{words} {' and '.join(map(str, value)) if isinstance(value, list | tuple) else value}"
@@ -214,10 +218,11 @@ def _columns(pools: Sequence[Pool], joins_configs: bool, joins_lengths: bool) ->
 
 
 def _selection(results: Results) -> str:
-    """Retrievers are ranked only against those with the same largest budget."""
+    """Retrievers are ranked only against those with the same largest budget, and hidden options within a judge."""
     if results.search:
         return f"within {results.search.budgets[-1]:,} words"
-    return " and ".join(results.settings.get("where") or ())
+    where = " and ".join(results.settings.get("where") or ())
+    return ", ".join(filter(None, [where, hidden_options(results.settings)]))
 
 
 def _with_configs_joined(pools: Sequence[Pool], columns: Sequence[Column]) -> list[Column]:
