@@ -18,7 +18,8 @@ from harness.settings import Settings
 from harness.systems import find_system, system_class
 from harness.systems.endpoint import ServedModel
 from harness.systems.hub import HubModel
-from harness.tasks.protocol import UNANSWERED, Task, chosen_option
+from harness.tasks.predictions import UNANSWERED
+from harness.tasks.protocol import Task, chosen_option
 from qa_corpus.english.answers import is_answerable
 from qa_corpus.support.connection import base_address
 from qa_corpus.support.errors import InputError
