@@ -1,10 +1,14 @@
-"""A causal model on 7,000 tokens of a real book and 40 of its questions, beside its peers. Each has its own process."""
+"""Times a causal model on the opening of a novel and that novel's questions, beside its peers.
+
+DATA is a build of `novels`. Every contestant does all of the work in a process of its own, after its model is loaded.
+Each one's choices are compared with the first's.
+"""
 
 import re
 import socket
 import subprocess
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -12,7 +16,6 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
-import contestants
 import numpy as np
 import requests
 import torch
@@ -20,133 +23,117 @@ import typer
 from measuring import own_peak_gigabytes, processor
 from transformers import AutoTokenizer
 
-from harness.models.tokenizing import Request
 from harness.questions import Question
-from harness.scorers import make_scorer
-from harness.settings import ModelSettings, PromptSettings
+from harness.settings import Settings
+from harness.systems import find_system
 from harness.tasks.rows import choice_examples, open_rows
-from qa_corpus.checkpoints import find_checkpoint, has_bfloat16
 
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-_TOKENS, _QUESTIONS, _WRITTEN_TOKENS, _LLAMA_QUESTIONS = 7000, 40, 16, 3
+_Score = Callable[[Sequence[Question]], Sequence[Sequence[float]]]
+
+
+class Work(NamedTuple):
+    model: str
+    scorer: str
+    tokens: int
+    questions: list[Question]
 
 
 class Timing(NamedTuple):
     seconds: float
     gigabytes: float
-    choices: list[int] | None = None
-    remark: str = ""
+    choices: list[int]
 
 
 def main(
     data: str,
-    gguf: Annotated[Path | None, typer.Option(help="The model at 16 bits, for llama-server on the PATH.")] = None,
-    peer_questions: Annotated[int, typer.Option(help="lm-evaluation-harness is timed on these, and scaled.")] = 2,
-    peers_only: Annotated[bool, typer.Option("--peers-only", help="Beside the peers, time only float32.")] = False,
+    model: str = "HuggingFaceTB/SmolLM2-135M-Instruct",
+    scorer: str = "letters",
+    tokens: int = 8000,
+    questions: int = 30,
+    dtype: Annotated[list[str] | None, typer.Option(help="Repeat it for several. Default: float32.")] = None,
+    gguf: Annotated[list[Path] | None, typer.Option(help="The same model, for llama-server on the PATH.")] = None,
+    lm_eval: Annotated[bool, typer.Option(help="Also time lm-evaluation-harness, in float32.")] = False,
 ) -> None:
-    questions = _questions(data)
-    print(f"{processor()}\n{MODEL}, {_TOKENS:,} tokens of {questions[0].title}, {len(questions)} questions")
-    types = ["float32", "int8", *["bfloat16"] * has_bfloat16("cpu")]
-    cases: dict[str, tuple[Any, ...]] = {f"ours, {name}": (_ours, name) for name in types}
-    cases |= {"bare pass": (_bare_pass,), "ours, generating": (_generating,)}
-    cases = dict(list(cases.items())[: 1 if peers_only else None])
-    cases |= {"llama.cpp": (_llama_cpp, gguf)} if gguf else {}
-    timings: dict[str, Timing] = {}
-    for name, (case, *more) in (cases | {"lm-evaluation-harness": (_lm_eval, peer_questions)}).items():
+    work = Work(model, scorer, tokens, _questions(data, model, tokens)[:questions])
+    print(f"{processor()}\n{model}, {tokens:,} tokens of {work.questions[0].title}, {len(work.questions)} questions")
+    cases: dict[str, tuple[Any, ...]] = {f"ours, {name}": (_ours, work, name) for name in dtype or ["float32"]}
+    cases |= {f"llama.cpp, {path.name}": (_llama_cpp, work, path) for path in gguf or ()}
+    cases |= {"lm-evaluation-harness": (_lm_eval, work)} if lm_eval else {}
+    first: list[int] = []
+    for name, case in cases.items():
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
-            timings[name] = own = process.submit(case, questions, *more).result()
-        print(f"{name:22}{_beside(own, timings['ours, float32'])}", flush=True)
+            seconds, gigabytes, choices = process.submit(*case).result()
+        same = sum(np.equal(choices, first := first or choices))
+        print(f"{name:32}{seconds:8.1f} s{gigabytes:6.1f} GB  same choice on {same} of {len(choices)}", flush=True)
 
 
-def _beside(own: Timing, ours: Timing) -> str:
-    agreed = [first == second for first, second in zip(own.choices or (), ours.choices or (), strict=False)]
-    same = f"same choice on {sum(agreed)} of {len(agreed)}" * bool(agreed)
-    return f"{own.seconds:8.1f} s{own.gigabytes:6.2f} GB{own.seconds / ours.seconds:8.2f} of ours  {same}{own.remark}"
+def _questions(data: str, model: str, tokens: int) -> list[Question]:
+    asked = [each.question for each in choice_examples(open_rows(data, "gutenberg", "validation"))]
+    book = asked[0].context
+    offsets = AutoTokenizer.from_pretrained(model)(book[: 10 * tokens], return_offsets_mapping=True, verbose=False)
+    return [
+        replace(each, context=book[: offsets["offset_mapping"][tokens][0]]) for each in asked if each.context == book
+    ]
 
 
-def _questions(data: str) -> list[Question]:
-    asked = [each.question for each in choice_examples(open_rows(data, "gutenberg", "test"))]
-    book = next(each.context for each in asked if sum(other.title == each.title for other in asked) >= _QUESTIONS)
-    offsets = AutoTokenizer.from_pretrained(MODEL)(book[: 10 * _TOKENS], return_offsets_mapping=True, verbose=False)
-    opening = book[: offsets["offset_mapping"][_TOKENS][0]]
-    return [replace(each, context=opening) for each in asked if each.context == book][:_QUESTIONS]
+def _scorer(work: Work, **flags: Any) -> Any:
+    settings = Settings.from_flags(scorer=work.scorer, device="cpu", **flags)
+    return find_system(work.model, settings).setup(settings).load()
 
 
-def _timed(run: contestants.Contestant, questions: list[Question]) -> Timing:
-    run([replace(questions[0], context=questions[0].context[:200])], 1)
+def _timed(score: _Score, work: Work, peak: Callable[[], float] = own_peak_gigabytes) -> Timing:
+    score([replace(work.questions[0], context="A short text, to warm up.")])
     started = time.perf_counter()
-    scores = run(questions, 1)
-    seconds, ends = time.perf_counter() - started, np.cumsum([len(each.options) for each in questions])
-    choices = None if scores is None else [int(each.argmax()) for each in np.split(scores, ends[:-1])]
-    return Timing(seconds, own_peak_gigabytes(), choices)
+    choices = [int(np.argmax(each)) for each in score(work.questions)]
+    return Timing(time.perf_counter() - started, peak(), choices)
 
 
-def _ours(questions: list[Question], dtype: str) -> Timing:
-    return _timed(contestants.ours(MODEL, "likelihood", dtype), questions)
+def _ours(work: Work, dtype: str) -> Timing:
+    return _timed(_scorer(work, dtype=dtype).score, work)
 
 
-def _bare_pass(questions: list[Question]) -> Timing:
-    return _timed(contestants.limit(MODEL, "likelihood"), questions)
+def _lm_eval(work: Work) -> Timing:
+    """On the network as transformers loads it. Our scorer is kept for its wording alone."""
+    from lm_eval.api.instance import Instance
+    from lm_eval.models.huggingface import HFLM
+
+    ours = _scorer(work, dtype="float32")
+    ours.language_model.model.network = None
+    peer = HFLM(work.model, dtype="float32", device="cpu")
+
+    def score(questions: Sequence[Question]) -> list[list[float]]:
+        prompts = [ours.language_model.prompt(ours.prompts.turns(each, ours.style)) for each in questions]
+        asked = [
+            Instance("loglikelihood", {}, (prompt, f" {answer}"), 0)
+            for prompt, question in zip(prompts, questions, strict=True)
+            for answer in ours.answers(question)
+        ]
+        values = iter(peer.loglikelihood(asked, disable_tqdm=True))
+        return [[next(values)[0] for _ in question.options] for question in questions]
+
+    return _timed(score, work)
 
 
-def _lm_eval(questions: list[Question], count: int) -> Timing:
-    """It makes one pass for each distinct input. Options of a single token share theirs."""
-    asked = list(map(contestants.load_scorer(MODEL, "likelihood").request, questions))
-    timed, needed = len(_inputs(asked[:count])), len(_inputs(asked))
-    timing = _timed(contestants.peer(MODEL, "likelihood"), questions[:count])
-    return timing._replace(seconds=timing.seconds * needed / timed, remark=f"; scaled from {timed} of {needed} passes")
-
-
-def _inputs(asked: list[Request]) -> list[tuple[int, ...]]:
-    return list(dict.fromkeys((*each.prompt, *answer[:-1]) for each in asked for answer in each.continuations))
-
-
-def _generating(questions: list[Question]) -> Timing:
-    settings, prompt = ModelSettings(device="cpu"), PromptSettings(max_new_tokens=_WRITTEN_TOKENS)
-    scorer: Any = make_scorer("generate", find_checkpoint(MODEL), settings, prompt)
-    read: list[int] = []
-    embeddings = scorer.language_model.model.network.get_input_embeddings()
-    embeddings.register_forward_pre_hook(lambda _, inputs: read.append(inputs[0].numel()))
-    started = time.perf_counter()
-    list(scorer.stream([questions], lambda question: (question, False)))
-    remark = f"{sum(read):,} tokens read in all, for replies of up to {_WRITTEN_TOKENS}"
-    return Timing(time.perf_counter() - started, own_peak_gigabytes(), remark=remark)
-
-
-def _llama_cpp(questions: list[Question], gguf: Path) -> Timing:
-    """It reads each option after the cached prefix. It returns no scores for them, which only makes it quicker."""
-    first, *asked = map(contestants.load_scorer(MODEL, "likelihood").request, questions[: 1 + _LLAMA_QUESTIONS])
-    prompts = _inputs(asked)
-    with _llama_server(gguf) as (read, peak):
-        read(prompts[0][-20:])
-        started = time.perf_counter()
-        read(tuple(first.prompt))
-        book = time.perf_counter() - started
-        tokens = sum(map(read, prompts))
-        rest = (time.perf_counter() - started - book) * len(questions) / len(asked)
-        remark = f"{book:.1f} s for the text; the rest scaled from {len(asked)} questions, of {tokens} new tokens"
-        return Timing(book + rest, peak(), remark=remark)
+def _llama_cpp(work: Work, gguf: Path) -> Timing:
+    """It is asked as any server is, and reads the text once into its cache."""
+    with _llama_server(gguf, work.tokens + 512) as (url, process):
+        status = Path(f"/proc/{process}/status")
+        scorer = _scorer(work, endpoint=f"{url}/v1", timeout=7200)
+        return _timed(
+            scorer.score, work, lambda: int(re.findall(r"VmHWM:\s*(\d+)", status.read_text())[0]) * 1024 / 1e9
+        )
 
 
 @contextmanager
-def _llama_server(gguf: Path) -> Iterator[tuple[Callable[[tuple[int, ...]], int], Callable[[], float]]]:
+def _llama_server(gguf: Path, context: int) -> Iterator[tuple[str, int]]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    url = f"http://127.0.0.1:{port}"
-    flags = f"--host 127.0.0.1 --port {port} -c 8192 -np 1 -t {torch.get_num_threads()}"
-
-    def read(prompt: tuple[int, ...]) -> int:
-        body = {"prompt": prompt, "n_predict": 1, "cache_prompt": True, "temperature": 0}
-        return requests.post(f"{url}/completion", json=body, timeout=3600).json()["timings"]["prompt_n"]
-
-    def peak() -> float:
-        return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())[0]) * 1024 / 1e9
-
+    url, flags = f"http://127.0.0.1:{port}", f"--port {port} -c {context} -np 1 -t {torch.get_num_threads()}"
     with subprocess.Popen(["llama-server", "-m", gguf, *flags.split()], stderr=subprocess.DEVNULL) as server:
         try:
             while server.poll() is None and not _is_up(url):
                 time.sleep(0.2)
-            yield read, peak
+            yield url, server.pid
         finally:
             server.terminate()
 

@@ -33,9 +33,11 @@ def write_novel(number, text=TEXT):
 
 def write_questions(splits=("test",)):
     asked = {question: answer for question, (_, answer) in DEEDS.items()} | UNUSABLE
-    qas = [{"question": question, "answers": [answer]} for question, answer in asked.items()]
     lines = []
     for number, split in enumerate(splits, start=1):
         write_novel(number)
+        # A build drops a question that a later split repeats.
+        ending = {"train": " then?", "validation": " there?"}.get(split, "?")
+        qas = [{"question": question.replace("?", ending), "answers": [answer]} for question, answer in asked.items()]
         lines.append(json.dumps({"title": f"The Lamp {number}", "gutenberg_id": number, "split": split, "qas": qas}))
     return write("who.jsonl", "\n".join(lines))

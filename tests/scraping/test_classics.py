@@ -27,7 +27,11 @@ BODY = "CHAPTER I\n\n" + "Mara trims the lamp. " * 60 + "\n\nCHAPTER II\n\n" + "
 BOOKS = {f"o/r/c/{number}.txt": release(number, title, body=BODY).encode() for number, title in enumerate(TITLES, 1)}
 QUIZZES = {
     "q/qaps_sparknotes.csv": "document_id,set,question,answer1,answera,answerb,answerc,answerd\n"
-    + "".join(f"{title},test,Who {verb}?,Tobias,{','.join(OPTIONS)}\n" for title in TITLES for verb in ["rows", "is"]),
+    + "".join(
+        f"{title},test,Who {verb}?,Tobias,{','.join(OPTIONS)}\n"
+        for title in TITLES
+        for verb in ["rows", f"has {title}"]
+    ),
     "q/documents_sparknotes.csv": "document_id,set,story_url,wiki_title\n"
     + "".join(f"{title},test,gutenberg.org/ebooks/99,{title.upper()} Ada Quill\n" for title in TITLES),
 }
@@ -146,7 +150,7 @@ def test_the_shipped_tables_agree():
 @pytest.fixture
 def real_host(real_data, server, monkeypatch):
     folders = [real_data / name for name in ["classics", "classics/books", "gutenberg"]]
-    for file in named_sources._QUIZZES + named_sources._book_files():
+    for file in named_sources.CLASSICS_QUIZZES + named_sources._classic_files():
         copy = next(folder / file.name for folder in folders if (folder / file.name).exists())
         server.pages[f"/{file.path}"] = [Reply(copy.read_bytes())]
     monkeypatch.setenv("SPARKNOTES_QA_RAW_URL", server.url)

@@ -194,7 +194,7 @@ def test_running_out_of_memory_while_loading_names_remedies(error, tiny, monkeyp
     monkeypatch.setattr(transformers.LlamaForCausalLM, "from_pretrained", fail)
     with pytest.raises(InputError, match=r"Out of memory while loading.*--device-map auto.*disk.*--dtype bfloat16"):
         loaded(tiny("llama"))
-    monkeypatch.setattr(loading, "placement_options", lambda _: {})
+    monkeypatch.setattr(loading, "_placement_options", lambda _: {})
     monkeypatch.setattr("harness.models.loading.torch_device", lambda _: torch.device("cuda"))
     monkeypatch.setattr(torch.accelerator, "device_count", lambda: 4)
     with pytest.raises(InputError, match=r"--device-map auto spreads it over your 4 GPUs\.$"):

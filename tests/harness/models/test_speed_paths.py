@@ -33,7 +33,7 @@ def watched(scorer, group):
         os.kill(os.getpid(), signal.SIGKILL)
     groups.append(group)
     with open(f"scored-{os.environ['DIES']}-{os.environ['RANK']}", "a") as log:
-        log.writelines(f"{each.id}\\n" for each in group)
+        log.writelines(f"{each.key}\\n" for each in group)
     return score(scorer, group)
 
 scoring._score_group = watched

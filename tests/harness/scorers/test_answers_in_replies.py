@@ -45,7 +45,7 @@ def run_case(cli, server, monkeypatch):
 
         def ask(_, turns, **extras):
             prompts.append(prompt := turns[-1]["content"])
-            return {"text": next(each["reply"] for each in cases if each["when"] in prompt), "model": "m"}
+            return Reply(text=next(each["reply"] for each in cases if each["when"] in prompt), model="m")
 
         monkeypatch.setattr(ChatClient, "ask", ask)
         assert cli("build", CASES / f"{name}.csv", *build_flags, "--out=data").status == 0

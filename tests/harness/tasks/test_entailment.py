@@ -31,7 +31,8 @@ def test_the_threshold_never_comes_from_the_scored_labels(cli):
     def threshold(test_label, validation_label):
         asked = {"question": "What does Tobias carry ashore?", "answers": ["A tin of letters", "A red cat"]}
         works = {"test": test_label, "validation": validation_label}
-        write_sections(*(section(title=s, split=s, qa_list=[asked | {"label": n}]) for s, n in works.items()))
+        quizzes = {s: [asked | {"label": n, "question": f"{asked['question']} ({s})"}] for s, n in works.items()}
+        write_sections(*(section(title=s, split=s, qa_list=quiz) for s, quiz in quizzes.items()))
         assert cli("build", "quiz.json").status == 0
         return run_evaluation("baseline:overlap", config="rte", out="run", overwrite=True)["threshold"]
 

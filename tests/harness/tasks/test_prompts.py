@@ -13,13 +13,13 @@ QUESTION = Question("q", "Mara {{ rows }}.", "Who rows?", ("Odo", "Mara"), title
 
 @pytest.fixture
 def sent(monkeypatch):
-    prompts, score = [], LikelihoodScorer.score
+    prompts, score = [], LikelihoodScorer.answer
 
     def watched(self, questions):
         prompts.extend(self.language_model.prompt(self.prompts.turns(each, self.style)) for each in questions)
         return score(self, questions)
 
-    monkeypatch.setattr(LikelihoodScorer, "score", watched)
+    monkeypatch.setattr(LikelihoodScorer, "answer", watched)
     return prompts
 
 
@@ -69,5 +69,5 @@ def test_shots_come_from_training_works_and_all_is_recorded(tiny, sample_build, 
     assert results["run_key"] != run_evaluation(tiny("gpt2"), shots=1, **settings)["run_key"]
     with pytest.raises(InputError, match="other works"):
         run_evaluation(tiny("gpt2"), data=sample_build, split="all", shots=1)
-    with pytest.raises(InputError, match="has no prompt"):
+    with pytest.raises(InputError, match="has no effect on a baseline"):
         run_evaluation("baseline:random", **settings)

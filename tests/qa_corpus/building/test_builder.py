@@ -32,10 +32,10 @@ main(["build", "--out", sys.argv[1]])
 """
 KILLED = """
 import os, signal, time
-from qa_corpus.building.cores import on_every_core
+from qa_corpus.building.builder import _on_every_core
 
 os.sched_getaffinity = lambda _: range(2)
-for _ in on_every_core(time.sleep, [0, 600, 600]):
+for _ in _on_every_core(time.sleep, [0, 600, 600]):
     os.kill(os.getpid(), signal.SIGKILL)
 """
 

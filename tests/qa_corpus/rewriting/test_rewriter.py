@@ -157,6 +157,7 @@ def test_a_server_that_refuses_a_temperature_is_asked_without(server):
 )
 def test_a_failing_server_stops_the_build(cli, server, monkeypatch, reply, cause):
     monkeypatch.setenv("SERVERS_KEY", "secret-key")
+    monkeypatch.setattr("qa_corpus.support.connection._FIRST_WAIT_SECONDS", 0.001)
     server.pages[CHAT] = [reply]
     flags = ["--config", "rte", "--rewriter", "m", "--rewriter-endpoint", f"{server.url}/v1"]
     outcome = cli("build", source(ANNOYS, "Sings a song", "Hides a boat"), *flags, "--api-key-env", "SERVERS_KEY")
@@ -169,7 +170,7 @@ def test_a_failing_server_stops_the_build(cli, server, monkeypatch, reply, cause
 def test_mistaken_settings_are_named(tiny):
     with pytest.raises(InputError, match="needs --rewriter"):
         sparknotes_qa.load("rte", rewriter_endpoint="anywhere")
-    with pytest.raises(InputError, match="plain address"):
+    with pytest.raises(InputError, match="base address"):
         make_rewriter("m", "localhost/v1", "auto", False)
     with pytest.raises(InputError, match="does not write text"):
         make_rewriter(str(tiny("nli")), None, "cpu", False)
