@@ -105,10 +105,8 @@ def run_plan(
         if finished := earlier.finished:
             if workers.gathered(workers.is_first and is_complete(plan, folder, earlier))[0]:
                 return workers.gathered(_renamed(folder, name) if workers.is_first else finished)[0], False
-            plan, name = (
-                plan.with_controls(list(finished.controls)) if finished.controls else plan,
-                name or finished.name,
-            )
+            plan = plan.with_controls(list(finished.controls)) if finished.controls else plan
+            name = name or finished.name
         plan = plan.narrowed()
         scorer = plan.scorer()
         questions, parts = plan.questions(scorer)
