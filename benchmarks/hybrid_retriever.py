@@ -135,7 +135,7 @@ def style(data: Path) -> None:
             [*(roc_auc_score(is_edited, each) for each in (scores, lengths)), found, BUDGET / passages.words]
         )
     names = ["AUC", "AUC of length alone", f"answering edits in its best {BUDGET:,} words", "the same by chance"]
-    for name, figure in zip(names, np.mean(figures, axis=0), strict=True):
+    for name, figure in zip(names, np.array(figures).mean(axis=0), strict=True):
         print(f"{name}: {figure:.3f}")
 
 

@@ -93,7 +93,7 @@ def retrieval(
         return
     if table:
         raise InputError("--table is for a file of summaries. For books, name one --retriever at a time.")
-    data, split = data or default_data(), split or "test"
+    data, split = data or str(default_data()), split or "test"
     if out or name or len(budget or ()) > 1 or _has_all_evidence(data, split):
         from harness import run_retrieval
         from harness.tasks.retrieval import BUDGETS

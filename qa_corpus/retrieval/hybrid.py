@@ -142,7 +142,7 @@ class TokenEncoder:
 
         most = min(_MOST_TOKENS, self._tokenizer.model_max_length)
         tokens = self._tokenizer(list(texts), truncation=True, max_length=most)["input_ids"]
-        by_length, encoded = defaultdict(list), {}
+        by_length, encoded = defaultdict(list), dict[int, Encoded]()
         for place, ids in enumerate(tokens):
             by_length[len(ids)].append(place)
         for length, places in by_length.items():
