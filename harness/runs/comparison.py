@@ -72,7 +72,7 @@ def compare_runs(first: str | Path, second: str | Path, *, intersection: bool = 
         raise InputError(
             f"The task of {first} is {wholes[0].task.name}, and that of {second} is {wholes[1].task.name}."
         )
-    budgets, other_budgets = (pool.results.search.budgets if pool.results.search else [] for pool in wholes)
+    budgets, other_budgets = (search.budgets if (search := pool.results.search) else list[int]() for pool in wholes)
     if budgets[-1:] != other_budgets[-1:]:
         raise InputError(
             f"The largest budget of {first} is {budgets[-1]:,} words, and that of {second} is {other_budgets[-1]:,}. "

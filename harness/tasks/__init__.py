@@ -20,7 +20,7 @@ from harness.tasks.text import TextTask, judged_metrics
 from qa_corpus.support.errors import InputError
 
 _BY_COLUMNS: list[type[Task]] = [EntailmentTask, RankingTask, TextTask, ChoiceTask]
-TASKS: dict[str, type[Task]] = {task.name: task for task in [*_BY_COLUMNS, RetrievalTask]}
+TASKS: dict[str, type[Task]] = {task.name: task for task in _BY_COLUMNS} | {RetrievalTask.name: RetrievalTask}
 
 
 def task_class(rows: Rows) -> type[Task]:

@@ -1,4 +1,4 @@
-"""Time and peak memory of `build classics` after the download, and whether two builds give the same bytes.
+"""Time and peak memory of `build novels` or `build classics` after the download, and whether builds give the same bytes.
 
 Memory is the summed proportional set size of the build and its workers, so a shared page counts once. Linux only.
 """
@@ -16,17 +16,17 @@ from measuring import Cost
 
 from qa_corpus.building.manifest import read_manifest
 from qa_corpus.support.storage import hash_file
-from scraping.named_sources import fetch_classics
+from scraping.named_sources import read_classics, read_novels
 
 _SECONDS_BETWEEN_SAMPLES = 0.25
 
 
-def main(builds: int = 2) -> None:
-    fetch_classics(with_books=True)
+def main(benchmark: str, builds: int = 2) -> None:
+    {"novels": read_novels, "classics": read_classics}[benchmark](with_books=True)
     with tempfile.TemporaryDirectory() as scratch:
         folders = [Path(scratch) / str(number) for number in range(builds)]
         for folder in folders:
-            print(f"Build {folder.name}: {_measure(folder)}")
+            print(f"Build {folder.name}: {_measure(benchmark, folder)}")
         for name, splits in (read_manifest(folders[0]) or {})["configs"].items():
             print(f"{name}: {sum(split['rows'] for split in splits.values()):,} rows")
         first, *others = map(_hashes, folders)
@@ -36,9 +36,9 @@ def main(builds: int = 2) -> None:
         print(f"All {len(first)} files have the same bytes in each build.")
 
 
-def _measure(out: Path) -> Cost:
+def _measure(benchmark: str, out: Path) -> Cost:
     started, peak = time.perf_counter(), 0
-    build = psutil.Popen([sys.executable, "-m", "qa_cli", "build", "classics", "--out", out], stdout=subprocess.DEVNULL)
+    build = psutil.Popen([sys.executable, "-m", "qa_cli", "build", benchmark, "--out", out], stdout=subprocess.DEVNULL)
     while build.poll() is None:
         with suppress(psutil.Error):  # A worker may end between the listing and the reading.
             peak = max(peak, sum(each.memory_full_info().pss for each in [build, *build.children(recursive=True)]))
