@@ -1,4 +1,4 @@
-"""Time and peak memory of `build novels` or `build classics` after the download, and whether builds give the same bytes.
+"""Time and peak memory of building `novels` or `classics` after the download, and whether builds give the same bytes.
 
 Memory is the summed proportional set size of the build and its workers, so a shared page counts once. Linux only.
 """

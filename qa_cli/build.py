@@ -205,7 +205,7 @@ def _describe(manifest: dict[str, Any], out: Path) -> str:
     if manifest["changes"]:
         lines.append(f"{out / 'changes.json'} lists each change.")
     if (out / "links.json").exists():
-        lines.append(f"{out / 'links.json'} gives each work's book, or its candidates.")
+        lines.append(f"{out / 'links.json'} says which book each work was matched with.")
     if "edition" in manifest["settings"]:
         lines.append(f"This is edition {manifest['settings']['edition']}: the quizzes' edits have altered their books.")
     if is_demonstration(manifest):

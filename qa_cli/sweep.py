@@ -105,7 +105,8 @@ def _describe(found: dict[str, Any], out: Path) -> str:
     for note, names in noted.items():
         lines.append(f"Note, on {'every cell' if len(names) == len(cells) > 1 else '; '.join(names)}: {note}")
     if not found.get("dry_run"):
-        lines += [f"For a table of these runs: sparknotes-qa table {out}"] * (found["failed"] < len(cells))
+        if found["failed"] < len(cells):
+            lines.append(f"For a table of these runs: sparknotes-qa table {out} (--cost adds their tokens)")
     elif found["requests"]:
         cost = f", which cost about {format_price(found['price'])} without a cache" if found.get("price") else ""
         total = f"{counted(found['requests'], 'request')}, with about {found['prompt_tokens']:,} prompt tokens{cost}."

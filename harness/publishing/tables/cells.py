@@ -21,7 +21,7 @@ Group = Callable[[Run, Prediction], bool]
 """Whether a run's question is in the group."""
 
 _SELF_REPORTED = "Self-reported: the system gave this figure, and the harness could not check it."
-_CITED = "Of what the system cited. Where this is not said, it is of all that the system was given to read."
+_CITED = "Measured on what the system cited. The other rows are measured on all that they were given to read."
 _WITHHELD = "The answer keys are withheld, so there is no score."
 _ONE_WORK = "These questions are on one work, which gives no interval, and no test to tell scores apart."
 _NO_CLOSED_BOOK = "No run here is closed book. --control closed-book measures what a system scores without the text."

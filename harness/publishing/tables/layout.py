@@ -40,7 +40,7 @@ _DISTINCTIONS: list[Callable[[Results], str]] = [
 
 
 class Column(NamedTuple):
-    """The dataset and the split are empty where all runs have the same."""
+    """The dataset is empty where all runs have the same, and so is the split, unless it is train or validation."""
 
     dataset: str
     config: str
@@ -201,7 +201,8 @@ def _config_and_build(pool: Pool) -> list[str]:
 
 
 def _columns(pools: Sequence[Pool], joins_configs: bool, joins_lengths: bool) -> list[Column]:
-    has_splits = len({pool.results.split for pool in pools}) > 1
+    splits = {pool.results.split for pool in pools}
+    has_splits = len(splits) > 1 or splits <= {"train", "validation"}  # Unnamed, these would pass for test scores.
     columns = [
         Column(
             dataset,
