@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from harness.baselines.trainable import family_of
-from harness.models.corrections import changed_in
 from harness.models.in_memory import InMemory
 from harness.runs.results import UNKNOWN_WEIGHTS, ModelKind
 from harness.runs.training_record import record_of
@@ -44,6 +43,8 @@ class HubModel(System):
         return self._setup_at(settings.context.max_length, in_words)
 
     def _new_setup(self, max_length: int | None, in_words: bool) -> Setup:
+        from harness.models.corrections import changed_in  # It loads torch.
+
         settings = self.settings.with_flags(max_length=max_length)
         if (asked := settings.system.scorer) is not None:
             require_known("scorer", asked, SCORER_NAMES)

@@ -40,7 +40,7 @@ _DISTINCTIONS: list[Callable[[Results], str]] = [
 
 
 class Column(NamedTuple):
-    """The dataset is empty where all runs have the same, and so is the split, unless it is train or validation."""
+    """The dataset and the split are empty where all runs have the same."""
 
     dataset: str
     config: str
@@ -97,6 +97,8 @@ def lay_out(runs: Sequence[Run], *, joins_configs: bool = False, joins_lengths: 
                 own.append(f"max length {length:,}")
     shared = [each for each in settings[0] if all(each in others for others in settings)]
     details = [[each for each in own if each not in shared] for own in settings]
+    if (splits := {pool.results.split for pool in pools}) in ({"train"}, {"validation"}):
+        shared.insert(0, f"the {splits.pop()} split")  # No column names it, and these would pass for test scores.
     read = _not_shared([column.questions for column in columns], list(map(_config_and_build, pools)))
     labels = _labels(pools, read, details, columns)
     return Layout(dict(zip(zip(labels, columns, strict=True), pools, strict=True)), shared)
@@ -201,8 +203,7 @@ def _config_and_build(pool: Pool) -> list[str]:
 
 
 def _columns(pools: Sequence[Pool], joins_configs: bool, joins_lengths: bool) -> list[Column]:
-    splits = {pool.results.split for pool in pools}
-    has_splits = len(splits) > 1 or splits <= {"train", "validation"}  # Unnamed, these would pass for test scores.
+    has_splits = len({pool.results.split for pool in pools}) > 1
     columns = [
         Column(
             dataset,

@@ -158,6 +158,7 @@ def test_each_task_has_its_own_metric_and_controls_have_rows(cli, sample_build):
     assert float(rows["baseline:overlap", "reading adds"]["summary accuracy"]) == pytest.approx(gain, abs=1e-6)
     assert rows["baseline:overlap", ""]["rte mark"] == "best"
     assert rows["baseline:random", ""]["summary accuracy"] == ""
+    assert "All runs have: the validation split" in cli("table", "runs").out
     text = cli("table", "runs").out
     assert "| system | rte (F1) (a) | summary (accuracy) |" in text
     assert "&#" not in text
