@@ -44,6 +44,12 @@ class Reply:
         return cls(**{each.name: stored[each.name] for each in fields(cls) if stored.get(each.name) is not None})
 
 
+def summed_tokens(replies: Sequence[Reply]) -> dict[str, Any]:
+    """Each of a reply's counts of tokens, over the requests that made one answer."""
+    names = [each.name for each in fields(Reply) if each.name.endswith("_tokens")]
+    return {name: sum(getattr(reply, name) for reply in replies) for name in names}
+
+
 def unanswered_cause(reply: Reply) -> Cause:
     """Why a reply has no answer, given that it has none."""
     if reply.refused or reply.finish_reason == "content_filter":

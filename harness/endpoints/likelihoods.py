@@ -6,7 +6,6 @@ their prefix caches, and llama.cpp lacks it, so it is the last resort.
 
 import logging
 import math
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from threading import Lock
@@ -17,9 +16,9 @@ from harness.endpoints.responses import token_counts
 from harness.endpoints.scoring import Prompt, ServerScorer
 from harness.models.loading import declared_positions, load_tokenizer
 from harness.models.tokenizing import CausalInputs, PlainText, Request, Tokens
-from harness.outputs import Answer, Capabilities, Reply
+from harness.outputs import Answer, Capabilities, Reply, summed_tokens
 from harness.questions import Key, Question
-from harness.settings import ContextSettings, EndpointSettings, PromptSettings
+from harness.settings import ContextSettings, EndpointSettings, PromptSettings, flag_of
 from harness.tasks.prompts import Style, letters_of
 from qa_corpus.checkpoints import Checkpoint
 from qa_corpus.support.connection import ServerError, raise_reported
@@ -61,12 +60,9 @@ class CompletionsClient:
         with self._choosing:
             self._method = method = self._method or self._best_method()
         replies: list[Reply] = []
-        scores, counts = method(list(request.prompt), request.continuations, replies), Counter[str]()
-        for reply in replies:
-            counts.update({name: count for name, count in vars(reply).items() if name.endswith("_tokens")})
-        return scores, Reply.from_stored(
-            {"model": self.connection.redacted(replies[-1].model), "requests": len(replies), **counts}
-        )
+        scores = method(list(request.prompt), request.continuations, replies)
+        model = self.connection.redacted(replies[-1].model)
+        return scores, Reply(model=model, requests=len(replies), **summed_tokens(replies))
 
     def _best_method(self) -> _Method:
         if self._gives_forced_tokens():
@@ -258,9 +254,7 @@ class ServedScorer(ServerScorer):
         trust_remote_code: bool = False,
     ) -> None:
         if given := [name for name in _FOR_REPLIES if getattr(settings, name) != getattr(EndpointSettings, name)]:
-            raise InputError(
-                f"--{given[0].replace('_', '-')} is for written replies. Leave out it or --scorer {scorer}."
-            )
+            raise InputError(f"{flag_of(given[0])} is for written replies. Leave out it or --scorer {scorer}.")
         folder = Path(model).expanduser()
         checkpoint = Checkpoint(str(folder) if folder.is_dir() else model, None, "", trust_remote_code)
         try:

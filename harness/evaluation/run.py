@@ -104,7 +104,9 @@ def run_plan(
         earlier = workers.gathered(earlier_answers(plan, folder, choice) if workers.is_first else Earlier())[0]
         if finished := earlier.finished:
             if workers.gathered(workers.is_first and is_complete(plan, folder, earlier))[0]:
-                return workers.gathered(_renamed(folder, name) if workers.is_first else finished)[0], False
+                if workers.is_first and name and name != finished.name:
+                    finished = _renamed(folder, name)
+                return workers.gathered(finished)[0], False
             plan = plan.with_controls(list(finished.controls)) if finished.controls else plan
             name = name or finished.name
         plan = plan.narrowed()
@@ -222,11 +224,10 @@ def _folder_of(plan: Plan) -> Path:
     return Path("runs") / f"{slug(name)}-{plan.key[:8]}"
 
 
-def _renamed(folder: Path, name: str | None) -> Results:
+def _renamed(folder: Path, name: str) -> Results:
     run = read_run(folder)
-    if name and name != run.results.name:
-        run.results.name = name
-        write_run(folder, run.results, run.predictions)
+    run.results.name = name
+    write_run(folder, run.results, run.predictions)
     return run.results
 
 

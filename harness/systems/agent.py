@@ -15,12 +15,11 @@ from typing import Any
 
 from harness.endpoints.scoring import EndpointScorer, Prompt
 from harness.endpoints.tokens import prompt_tokens, text_tokens
-from harness.outputs import Answer, Reply, unanswered_cause
+from harness.outputs import Answer, Reply, summed_tokens, unanswered_cause
 from harness.questions import Key, Question
 from harness.scorers.replies import scored_reply
 from harness.settings import ContextSettings, EndpointSettings, PromptSettings, Settings
 from harness.systems.system import CALL_FLAGS, SERVER_FLAGS, Setup, System
-from harness.tasks.evidence import words_in
 from qa_corpus.english.text import Span
 from qa_corpus.retrieval.lexical import Bm25
 from qa_corpus.retrieval.proximity import Proximity
@@ -152,7 +151,6 @@ class Agent(EndpointScorer):
             scored_reply(reply, question, False),
             trace=trace,
             context_spans=list(map(list, spans)),
-            words_given=words_in(question.context, spans),
             input_tokens=reply.prompt_tokens or self._question_budget - left,
             output_tokens=reply.completion_tokens or None,
         )
@@ -184,7 +182,7 @@ class Agent(EndpointScorer):
     def _search(self, passages: Passages, arguments: Mapping[str, Any]) -> list[Span]:
         if not (query := str(arguments["query"]).strip()):
             raise ValueError("The query is empty.")
-        with self._searching:  # A retriever keeps one book's index, and a user's need not be safe in threads.
+        with self._searching:  # A retriever need not be safe in threads.
             [ranked] = self._retriever.rank(passages.book.text, passages.spans, [[Query(query, ())]])
         return first_within_budget(passages.book.text, ranked, _RESULTS * _PASSAGE_WORDS)
 
@@ -203,7 +201,7 @@ def _read(passages: Passages, arguments: Mapping[str, Any]) -> list[Span]:
 
 def _summed(replies: Sequence[Reply]) -> Reply:
     """The last reply, with the counts of all."""
-    names = [name for name in vars(Reply()) if name.endswith("_tokens")]
-    counts: dict[str, Any] = {name: sum(getattr(each, name) for each in replies) for name in names}
     was_cut = any(each.server_truncated for each in replies)
-    return replace(replies[-1], **counts, requests=len(replies), server_truncated=was_cut, tool_calls=())
+    return replace(
+        replies[-1], **summed_tokens(replies), requests=len(replies), server_truncated=was_cut, tool_calls=()
+    )
