@@ -116,11 +116,24 @@ def tune(network: Any, settings: ModelSettings, quantised: bool = False) -> None
     if quantised or _quantisation(network.config) or is_spread(network):
         if settings.dtype == "int8":
             raise InputError("--dtype int8 is not for a model that is quantised, or spread over devices. Leave it out.")
-    elif network.device.type == "cpu":
+        return
+    if type(head := network.get_output_embeddings()) is torch.nn.Linear and head.weight.dtype == torch.bfloat16:
+        head.__class__ = _UnroundedLinear
+    if network.device.type == "cpu":
         tune_for_cpu(network, settings.dtype == "int8")
         advise_on_dtype(settings.number_type)
     elif settings.dtype == "int8":
         raise InputError("--dtype int8 is for CPUs. Add --device cpu, or use --dtype bfloat16.")
+
+
+class _UnroundedLinear(torch.nn.Linear):
+    """A language model's logits in bfloat16 are about an eighth apart, so close options would tie."""
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        rounded = torch.nn.functional.linear(rows := inputs.reshape(-1, self.in_features), self.weight)
+        # The kernel sums in float32, so this second product gives what the first lost in rounding.
+        outputs = rounded.float() + torch.addmm(rounded, rows, self.weight.T, beta=-1)
+        return (outputs if self.bias is None else outputs + self.bias).view(*inputs.shape[:-1], self.out_features)
 
 
 def load_trainable(auto_class: Any, checkpoint: Checkpoint, settings: ModelSettings, **options: Any) -> LoadedModel:

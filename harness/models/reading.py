@@ -22,6 +22,7 @@ from transformers.cache_utils import DynamicLayer
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import causal_mask_function, sdpa_mask
 
+from harness.models.cpu_attention import attend_in_blocks, suits_blocks
 from harness.models.loading import LoadedModel, cache_argument, cache_name
 
 NO_PLACES = np.zeros(0, dtype=int)
@@ -259,11 +260,13 @@ def _attention(
     if not prefix or (length == 1 and attention_mask is None):
         return sdpa_attention_forward(module, query, key, value, attention_mask, **options)
     scale, groups = options.get("scaling"), heads // key.shape[1]
+    last_keys, last_values = (each[:, :, prefix:].repeat_interleave(groups, dim=1) for each in (key, value))
+    late, late_total = _attend(query, last_keys, last_values, scale, attention_mask is None, attention_mask)
     # The query heads of one key head go together, as more queries.
-    folded = query.reshape(rows, key.shape[1], groups * length, -1)
-    early, early_total = _attend(folded, key[:, :, :prefix], value[:, :, :prefix], scale)
-    key, value = (each[:, :, prefix:].repeat_interleave(groups, dim=1) for each in (key, value))
-    late, late_total = _attend(query, key, value, scale, causal=attention_mask is None, mask=attention_mask)
+    query, key, value = query.reshape(rows, key.shape[1], groups * length, -1), key[:, :, :prefix], value[:, :, :prefix]
+    known = late_total.reshape(query.shape[:-1])
+    quickly = suits_blocks(query, key) and attend_in_blocks(query, key, value, scale, known)
+    early, early_total = quickly or _attend(query, key, value, scale)
     share = (late_total - early_total.reshape(late_total.shape)).sigmoid()[..., None]
     merged = torch.lerp(early.reshape(late.shape).float(), late.float(), share)
     return merged.to(query.dtype).transpose(1, 2).contiguous(), None

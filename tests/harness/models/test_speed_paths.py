@@ -11,7 +11,7 @@ import torch
 import transformers
 
 from harness import run_evaluation
-from harness.models import cpu_kernels
+from harness.models import cpu_attention, cpu_kernels
 from harness.models.cpu_kernels import tune_for_cpu
 from harness.questions import Question
 from harness.scorers import make_scorer
@@ -19,6 +19,7 @@ from harness.scorers.pairs import finish_first_token_only
 from harness.settings import ModelSettings
 from qa_corpus.checkpoints import find_checkpoint
 from tests.support import predictions
+from tests.tiny_models import load_scorer
 
 # The second worker dies after its first group, as if killed. Every worker logs what it scores.
 WORKER = """
@@ -77,6 +78,34 @@ def test_the_quick_deberta_gives_the_stock_networks_outputs(buckets, length):
         finish_first_token_only(network)
         assert torch.allclose(network(tokens, attention_mask=mask).logits, stock, atol=1e-4)
     assert network.deberta.encoder.layer[0].attention.self.position_keys.shape[0] == 2
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="It needs oneDNN.")
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-4), (torch.bfloat16, 0.04)])
+@pytest.mark.parametrize("offset", [0, 100, -100])
+def test_attention_in_blocks_equals_a_plain_softmax(monkeypatch, dtype, tolerance, offset):
+    if dtype == torch.bfloat16 and not torch.ops.mkldnn._is_mkldnn_bf16_supported():
+        pytest.skip("oneDNN has no bfloat16 on this processor.")
+    monkeypatch.setattr(cpu_attention, "_BLOCK_WEIGHTS", 1)
+    torch.manual_seed(0)
+    query, key, value = (torch.randn(2, 3, *size).to(dtype) for size in [(9, 16), (1100, 16), (1100, 8)])
+    query[..., 0], key[..., 0] = 4, offset
+    logits = query.double() @ key.double().mT / 4
+    output, totals = cpu_attention.attend_in_blocks(query, key, value, None, torch.full((2, 3, 9), offset - 3.3))
+    assert (output - logits.softmax(-1) @ value.double()).abs().max() < tolerance
+    assert (totals - logits.logsumexp(-1)).abs().max() < tolerance
+
+    assert cpu_attention.attend_in_blocks(query, key, value, None, totals - 40) is None
+    output, negligible = cpu_attention.attend_in_blocks(query, key, value, None, totals + 200)
+    assert output.isfinite().all() and (negligible < totals + 170).all()
+
+
+@pytest.mark.parametrize("kind", ["llama", "t5"])
+def test_logits_in_bfloat16_are_not_rounded_into_ties(tiny, kind):
+    head = load_scorer("letters", tiny(kind), dtype="bfloat16").language_model.model.network.get_output_embeddings()
+    states = (100 * torch.randn(1, 3, head.in_features, generator=torch.manual_seed(0))).bfloat16()
+    with torch.inference_mode():
+        assert torch.allclose(head(states), states.float() @ head.weight.float().T, rtol=1e-4, atol=1e-3)
 
 
 def test_an_int8_layer_still_has_its_weights_and_takes_any_shape():

@@ -1,6 +1,7 @@
 """A book is tokenised once and read once, and every value equals a plain forward pass's."""
 
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import qa_corpus
-from harness.models import likelihoods, tokenizing
+from harness.models import cpu_attention, likelihoods, reading, tokenizing
 from harness.models.causal import CausalModel
 from harness.models.generation import Writer
 from harness.models.loading import LoadedModel
@@ -81,6 +82,18 @@ def test_likelihoods_read_the_book_once_even_if_memory_runs_out(kind, tokenizer)
     assert np.concatenate(reader.log_likelihoods(REQUESTS)) == pytest.approx(expected, abs=1e-3)
     assert sum(read) < len(BOOK) + 30 and reader.model.batch_tokens == 64
     assert reader.fused == (kind != "gpt_oss")
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="It needs oneDNN.")
+@pytest.mark.parametrize("headroom", [45.0, 0.0])
+def test_attention_in_blocks_changes_no_likelihood_even_where_it_gives_up(tokenizer, monkeypatch, headroom):
+    reader, blocks = reader_of("llama", tokenizer), Mock(wraps=cpu_attention.attend_in_blocks)
+    expected = np.concatenate(reader.log_likelihoods(REQUESTS))
+    monkeypatch.setattr(cpu_attention, "_HEADROOM", headroom)
+    monkeypatch.setattr(reading, "suits_blocks", lambda *_: True)
+    monkeypatch.setattr(reading, "attend_in_blocks", blocks)
+    assert np.concatenate(reader.log_likelihoods(REQUESTS)) == pytest.approx(expected, abs=1e-3)
+    assert blocks.called
 
 
 @pytest.mark.parametrize("kind", KINDS)
