@@ -31,7 +31,9 @@ def make_scorer(
     return pkgutil.resolve_name(f"{__name__}.{_SCORERS[name]}")(checkpoint, settings, prompt or PromptSettings())
 
 
-def choose_scorer(checkpoint: Checkpoint, in_words: bool = False, trained_for: str | None = None) -> tuple[str, str]:
+def choose_scorer(
+    checkpoint: Checkpoint, in_words: bool = False, trained_for: str | None = None, chat_template: bool = True
+) -> tuple[str, str]:
     """The scorer that the model calls for, and why.
 
     `in_words`: the questions have no options. `trained_for`: the scorer in whose prompt the model was fine-tuned.
@@ -59,6 +61,11 @@ def choose_scorer(checkpoint: Checkpoint, in_words: bool = False, trained_for: s
     if config.is_encoder_decoder:
         return "letters", "it is an encoder-decoder"
     if is_causal(config):
+        from harness.models.loading import load_tokenizer
+
+        # A server shows it the options too, and granite-3.3-2b does far better so.
+        if chat_template and load_tokenizer(checkpoint).chat_template:
+            return "letters", "it is a chat model"
         return "likelihood", "it is a causal language model"
     return "span" if in_words else "choice", "it is an encoder"
 

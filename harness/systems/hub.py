@@ -40,12 +40,12 @@ class HubModel(System):
         return (_SharedAdapter if isinstance(found, Adapter) else _SharedCheckpoint)(**vars(found))
 
     def setup(self, settings: Settings, in_words: bool = False) -> Setup:
-        return self._setup_at(settings.context.max_length, in_words)
+        return self._setup_at(settings.context.max_length, in_words, settings.model.seed)
 
-    def _new_setup(self, max_length: int | None, in_words: bool) -> Setup:
+    def _new_setup(self, max_length: int | None, in_words: bool, seed: int) -> Setup:
         from harness.models.corrections import changed_in  # It loads torch.
 
-        settings = self.settings.with_flags(max_length=max_length)
+        settings = self.settings.with_flags(max_length=max_length, seed=seed)
         if (asked := settings.system.scorer) is not None:
             require_known("scorer", asked, SCORER_NAMES)
         checkpoint, model = self.checkpoint, settings.model
@@ -57,8 +57,8 @@ class HubModel(System):
                 raise InputError(f"{name} is a trained baseline, which scores in its own way. Leave out --scorer.")
             scorer, version, load = family.name, 0, partial(pkgutil.resolve_name(family.scorer), checkpoint, model)
         else:
-            trained_for = (record or {}).get("scorer")
-            scorer, reason = (asked, "you asked for it") if asked else choose_scorer(checkpoint, in_words, trained_for)
+            clues = (in_words, (record or {}).get("scorer"), settings.prompt.chat_template)
+            scorer, reason = (asked, "you asked for it") if asked else choose_scorer(checkpoint, *clues)
             logger.info("Scoring %s with the %s scorer, because %s.", name, scorer, reason)
             version = changed_in(checkpoint, model.number_type, settings.prompt.chat_template, max_length)
             load = partial(make_scorer, scorer, checkpoint, model, settings.prompt)
@@ -97,9 +97,13 @@ class _SharedCheckpoint(Checkpoint):
         return super().load(AutoConfig)  # Afresh, because a scorer may change it.
 
     def load(self, auto_class: Any, **options: Any) -> Any:
-        if (key := (auto_class, *sorted(options))) not in self.loaded:
-            self.loaded[key] = super().load(auto_class, **options)
-        return self.loaded[key]
+        if (key := (auto_class, *sorted(options))) in self.loaded:
+            return self.loaded[key]
+        loaded = super().load(auto_class, **options)
+        # Weights that the checkpoint lacks are drawn afresh, from each repeat's seed.
+        if not (options.get("output_loading_info") and (loaded[1]["missing_keys"] or loaded[1]["mismatched_keys"])):
+            self.loaded[key] = loaded
+        return loaded
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import bm25s
@@ -32,14 +33,21 @@ def stems(text: str) -> list[str]:
 class Bm25(Retriever):
     def score(self, passages: Sequence[str], queries: Sequence[Query]) -> np.ndarray:
         scores = np.zeros((len(queries), len(passages)))
-        documents = [stems(passage) for passage in passages]
-        if any(documents):
-            index = bm25s.BM25(k1=_SATURATION, b=_LENGTH_PENALTY, method="lucene")
-            index.index(documents, show_progress=False)
+        if index := _bm25_index(tuple(passages)):
             for row, query in enumerate(queries):
                 if terms := stems(query.text):
                     scores[row] = index.get_scores(terms)
         return scores
+
+
+# An agent searches its book many times, and its threads may be in the next books already.
+@lru_cache(4)
+def _bm25_index(passages: tuple[str, ...]) -> Any:
+    if not any(documents := [stems(passage) for passage in passages]):
+        return None
+    index = bm25s.BM25(k1=_SATURATION, b=_LENGTH_PENALTY, method="lucene")
+    index.index(documents, show_progress=False)
+    return index
 
 
 class Bm25F:

@@ -22,7 +22,7 @@ SCORERS = {
     "nli": "nli",
     "embedding": "embedding",
     "t5": "letters",
-    "llama": "likelihood",
+    "llama": "letters",
     "recurrent": "likelihood",
 }
 
@@ -39,6 +39,11 @@ def pair_inputs(model):
 @pytest.mark.parametrize("kind", SCORERS)
 def test_the_scorer_is_chosen_from_the_configuration(tiny, kind):
     assert choose_scorer(find_checkpoint(tiny(kind)))[0] == SCORERS[kind]
+
+
+def test_a_chat_model_without_its_template_is_scored_as_a_base_model(tiny, sample_build):
+    results = run_evaluation(tiny("llama"), data=sample_build, limit=1, chat_template=False)
+    assert results["scorer"] == "likelihood"
 
 
 def test_choice_gives_the_heads_own_logits(tiny):

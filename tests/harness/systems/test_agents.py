@@ -278,6 +278,14 @@ def test_repeats_ask_the_same_questions_with_other_seeds_and_one_name(cli, sampl
     assert "MODEL=TEXT" in cli("sweep", "baseline:random", "baseline:longest", "--name", "dice", *flags).err
 
 
+@pytest.mark.parametrize(("kind", "distinct"), [("encoder", 2), ("choice", 1)])
+def test_each_repeat_draws_an_untrained_head_afresh(cli, tiny, sample_build, kind, distinct):
+    cli("sweep", tiny(kind), "--repeats", 2, "--data", sample_build, "--limit", 1, "--out", "runs")
+    runs = [{"run_folder": path.parent} for path in Path("runs").glob("*/results.json")]
+    scores = [tuple(predictions(run)[0]["scores"]) for run in runs]
+    assert len(scores) == 2 and len(set(scores)) == distinct
+
+
 def test_a_finished_run_can_be_named(run):
     first = run("baseline:random")
     assert run("baseline:random", name="dice") == first | {"name": "dice"}
