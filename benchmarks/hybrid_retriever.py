@@ -26,9 +26,7 @@ from qa_corpus.retrieval.settings import Query, RetrievalSettings
 from qa_corpus.support.formatting import format_interval
 from qa_corpus.support.intervals import mean_interval
 
-# A decoy matches its question as well as the answer does, and a reader needs to see both.
-DECOY_WEIGHT, WEIGHT_DECAY = 0.5, 0.003
-BUDGET = 2000
+WEIGHT_DECAY, BUDGET = 0.003, 2000
 
 app = typer.Typer(add_completion=False)
 
@@ -38,8 +36,7 @@ class Example(NamedTuple):
     """Options × passages × WEIGHTS."""
     label: int
     answer: list[int]
-    decoys: list[list[int]]
-    """With `answer`, the passages of each edit."""
+    """The passages of the answering edit."""
 
 
 def answering_edits(book: dict[str, Any]) -> list[list[Span]]:
@@ -63,19 +60,17 @@ def passages_at(spans: Sequence[Span], edit: Sequence[int]) -> list[int]:
 
 def examples_of(book: dict[str, Any], spans: Sequence[Span], features: Iterable[Any]) -> Iterator[Example]:
     for question, [edit], own in zip(book["questions"], answering_edits(book), features, strict=True):
-        decoys = [passages_at(spans, each) for each in question["decoys"]]
-        yield Example(torch.as_tensor(own).float(), question["label"], passages_at(spans, edit), decoys)
+        yield Example(torch.as_tensor(own).float(), question["label"], passages_at(spans, edit))
 
 
 def fit_weights(examples: Sequence[Example]) -> dict[str, float]:
-    """Each edit is to outrank the passages with none: the answer under the right option, a decoy under another."""
+    """The answering edit, under the right option, is to outrank every other passage and option."""
     weights = torch.zeros(len(WEIGHTS), requires_grad=True)
     optimizer = torch.optim.LBFGS([weights], max_iter=30, line_search_fn="strong_wolfe")
-    total = sum(1 + DECOY_WEIGHT * len(each.decoys) for each in examples)
 
     def loss() -> torch.Tensor:
         optimizer.zero_grad()
-        value = sum(_loss(each.features @ weights, each) for each in examples) / total
+        value = sum(_loss(each.features @ weights, each) for each in examples) / len(examples)
         (value := value + WEIGHT_DECAY * weights.square().sum()).backward()
         return value
 
@@ -84,18 +79,13 @@ def fit_weights(examples: Sequence[Example]) -> dict[str, float]:
 
 
 def _loss(logits: torch.Tensor, example: Example) -> torch.Tensor:
-    is_plain, is_wrong = torch.ones(logits.shape[1], dtype=torch.bool), torch.arange(len(logits)) != example.label
-    is_plain[[place for edit in [example.answer, *example.decoys] for place in edit]] = False
-    plain = logits.logsumexp(0)[is_plain].logsumexp(0)
-    edits = [(1.0, logits[example.label, example.answer])]
-    edits += [(DECOY_WEIGHT, logits[:, places][is_wrong].flatten()) for places in example.decoys]
-    return torch.stack([worth * torch.nn.functional.softplus(plain - own.logsumexp(0)) for worth, own in edits]).sum()
+    return logits.flatten().logsumexp(0) - logits[example.label, example.answer].logsumexp(0)
 
 
 @app.command()
-def fit(data: Path, dtype: str = "float32") -> None:
+def fit(data: Path) -> None:
     """Print the retriever's WEIGHTS."""
-    retriever, examples = Hybrid(RetrievalSettings(retriever_model=Hybrid.default_model), dtype), list[Example]()
+    retriever, examples = Hybrid(RetrievalSettings(retriever_model=Hybrid.default_model)), list[Example]()
     for book in open_rows(data, "gutenberg", "train").rows:
         passages = Passages(book["text"])
         queries = [Query(each["question"], tuple(each["options"])) for each in book["questions"]]

@@ -172,6 +172,6 @@ Dtype = Annotated[
     Option(
         metavar="NAME",
         help="The model's number type: float32, bfloat16, float16 or, on a CPU, int8. auto means bfloat16 on a "
-        "GPU, and float32 on a CPU.",
+        "GPU, and for a large language model on a CPU that has its instructions. Otherwise it means float32.",
     ),
 ]

@@ -151,6 +151,7 @@ def plan_run(system: System, rows: Rows, limit: int | None, settings: Settings, 
     if "book_text" in question_columns(rows):
         require_books(example.question for example in task.examples)
     setup, workers = system.setup_for(settings, task, rows), Workers(settings.model.device)
+    settings = settings.with_flags(dtype=setup.dtype or settings.model.dtype)
     if note := overlap_note(training_overlap(setup.training, task.examples)):
         logger.warning(note)
     shots = draw_shots(task, rows, settings.prompt.shots, replace(settings.task, seed=seed))

@@ -23,7 +23,7 @@ from transformers import (
 from harness.models.cpu_kernels import advise_on_dtype, tune_for_cpu
 from harness.models.in_memory import InMemory
 from harness.settings import ModelSettings
-from qa_corpus.checkpoints import Adapter, Checkpoint, TooLargeError, torch_device
+from qa_corpus.checkpoints import Adapter, Checkpoint, TooLargeError, has_head, torch_device
 from qa_corpus.english.text import count_words
 from qa_corpus.support.errors import InputError, is_out_of_memory, require_known
 
@@ -36,6 +36,8 @@ _UNDECLARED = 10**8
 _CPU_BATCH_TOKENS = 1024
 _ACCELERATOR_BATCH_TOKENS = 8192
 _FEWEST_BATCH_TOKENS = 64
+# The widths of flan-t5-base and granite-3.3-2b.
+_NARROWEST_SEQ2SEQ, _NARROWEST_CAUSAL = 768, 2048
 
 _DEVICE_MAPS = ("auto", "balanced", "sequential")
 
@@ -94,6 +96,13 @@ def causal_class(config: Any, checkpoint: Checkpoint | None = None) -> Any:
     ):
         return AutoModelForImageTextToText
     return AutoModelForCausalLM
+
+
+def keeps_choices_in_bfloat16(config: Any) -> bool:
+    """Whether it is a language model as wide as one that was measured to keep 98% of its choices."""
+    width = getattr(config.get_text_config(), "hidden_size", None) or 0
+    narrowest = _NARROWEST_SEQ2SEQ if config.is_encoder_decoder else _NARROWEST_CAUSAL
+    return width >= narrowest and has_head(config, "ForCausalLM", "LMHeadModel", "ForConditionalGeneration")
 
 
 def load_model(auto_class: Any, checkpoint: Checkpoint, settings: ModelSettings, **options: Any) -> LoadedModel:

@@ -15,7 +15,7 @@ from harness.runs.training_record import record_of
 from harness.scorers import SCORER_NAMES, choose_scorer, make_scorer
 from harness.settings import Settings
 from harness.systems.system import CONTEXT_FLAGS, MODEL_FLAGS, WEIGHTS_FLAGS, Setup, System
-from qa_corpus.checkpoints import Adapter, Checkpoint, find_checkpoint
+from qa_corpus.checkpoints import Adapter, Checkpoint, find_checkpoint, has_bfloat16, torch_device
 from qa_corpus.support.errors import InputError, require_known
 
 logger = logging.getLogger(__name__)
@@ -39,13 +39,23 @@ class HubModel(System):
         found = find_checkpoint(self.model, self.settings.system.revision, self.settings.model.trust_remote_code)
         return (_SharedAdapter if isinstance(found, Adapter) else _SharedCheckpoint)(**vars(found))
 
+    @cached_property
+    def _dtype(self) -> str:
+        from harness.models.loading import keeps_choices_in_bfloat16
+
+        model = self.settings.model
+        may_choose = model.dtype == "auto" and has_bfloat16(torch_device(model.device).type)
+        if may_choose and not family_of(self.checkpoint) and keeps_choices_in_bfloat16(self.checkpoint.config()):
+            return "bfloat16"
+        return model.dtype
+
     def setup(self, settings: Settings, in_words: bool = False) -> Setup:
         return self._setup_at(settings.context.max_length, in_words, settings.model.seed)
 
     def _new_setup(self, max_length: int | None, in_words: bool, seed: int) -> Setup:
         from harness.models.corrections import changed_in  # It loads torch.
 
-        settings = self.settings.with_flags(max_length=max_length, seed=seed)
+        settings = self.settings.with_flags(max_length=max_length, seed=seed, dtype=self._dtype)
         if (asked := settings.system.scorer) is not None:
             require_known("scorer", asked, SCORER_NAMES)
         checkpoint, model = self.checkpoint, settings.model
@@ -62,7 +72,8 @@ class HubModel(System):
             logger.info("Scoring %s with the %s scorer, because %s.", name, scorer, reason)
             version = changed_in(checkpoint, model.number_type, settings.prompt.chat_template, max_length)
             load = partial(make_scorer, scorer, checkpoint, model, settings.prompt)
-        return Setup(name, kind, scorer, cache(load), checkpoint.weights_hash, checkpoint.commit, record, version)
+        origin = (checkpoint.weights_hash, checkpoint.commit, record, version)
+        return Setup(name, kind, scorer, cache(load), *origin, dtype=model.dtype)
 
 
 class LoadedModel(HubModel):

@@ -191,7 +191,8 @@ class NovelReaderSystem(System):
     @cached_property
     def _retriever(self) -> Retriever:
         model = self.settings.model
-        return Hybrid(RetrievalSettings(retriever_model=RECIPE.retriever_model, device=model.device), model.float_type)
+        settings = RetrievalSettings(retriever_model=RECIPE.retriever_model, device=model.device)
+        return Hybrid(settings, "auto" if model.dtype == "int8" else model.dtype)
 
     @cached_property
     def overflow(self) -> Overflow:

@@ -49,6 +49,8 @@ class Setup:
     training: Record | None = None
     changed_in: int = 0
     """The last scoring version that changed the scores of this model alone."""
+    dtype: str | None = None
+    """Its number type, where `auto` depends on the model."""
 
 
 class System:

@@ -23,11 +23,11 @@ from harness.training.job import Job, Saver
 from harness.training.settings import TrainingRequest, TrainingSettings
 from harness.training.trainer import TrainingMonitor, train, trainer_arguments
 from qa_corpus.characters import Cast, Character
-from qa_corpus.characters.who_questions import FURTHER_FORMS, generate_questions
 from qa_corpus.english.text import Span
 from qa_corpus.support.errors import InputError
 from qa_corpus.support.intervals import mean_interval
 from qa_corpus.support.storage import hash_value, hash_values
+from qa_corpus.who_questions import FURTHER_FORMS, generate_questions
 
 _PRETRAINED = "baseline:bookqa-pretrained"
 _TRAINING = {"batch_size": 32, "accumulate": 1, "epochs": 10, "weight_decay": 0.0}

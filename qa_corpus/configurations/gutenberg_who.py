@@ -20,7 +20,6 @@ from qa_corpus.building.configuration import (
     work_columns,
 )
 from qa_corpus.characters import Cast, Character, find_cast
-from qa_corpus.characters.who_questions import BookPassages, Tagger, Unmatched, character_named, generate_questions
 from qa_corpus.configurations.gutenberg import book_columns
 from qa_corpus.configurations.open import KEY_WITHHELD, answers_of, stands_alone
 from qa_corpus.english.question_kinds import question_word
@@ -28,6 +27,7 @@ from qa_corpus.ids import question_id
 from qa_corpus.records import Question, Work
 from qa_corpus.sources.passages import WITHHELD
 from qa_corpus.splits import split_of
+from qa_corpus.who_questions import BookPassages, Tagger, Unmatched, character_named, generate_questions
 
 logger = logging.getLogger(__name__)
 

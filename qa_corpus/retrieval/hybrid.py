@@ -1,8 +1,9 @@
 """`hybrid`, which finds evidence that a question paraphrases as well as evidence that it quotes.
 
 The few words that answer a question are lost in the vector of their whole passage. So each word of the query is matched
-with the nearest word of a passage, by their vectors in context, as in ColBERT. The `learned` retriever is better where
-the query has the book's own words, and the two rankings take turns.
+with the nearest word of a passage, by their vectors in context, as in ColBERT. Where a question describes somebody,
+the passages that name the likeliest characters rank higher. The `learned` retriever is better where the query has the
+book's own words, and the two rankings take turns.
 """
 
 from collections import defaultdict
@@ -11,11 +12,12 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d, uniform_filter1d
+from scipy.ndimage import maximum_filter1d
 from scipy.special import logsumexp
 
-from qa_corpus.checkpoints import Checkpoint, find_checkpoint, torch_device
+from qa_corpus.checkpoints import Checkpoint, find_checkpoint, has_bfloat16, torch_device
 from qa_corpus.english.lexicon import STOP_WORDS
+from qa_corpus.retrieval.descriptions import CastIndex, description_in
 from qa_corpus.retrieval.learned import Learned
 from qa_corpus.retrieval.neural import unit_length
 from qa_corpus.retrieval.retrievers import Retriever
@@ -23,23 +25,23 @@ from qa_corpus.retrieval.selection import best_first
 from qa_corpus.retrieval.settings import Query, RetrievalSettings
 from qa_corpus.support.storage import hash_value
 
-# `benchmarks/hybrid_retriever.py fit` prints these. All but the length compare a passage with the query, so that
-# nothing here can learn to tell an edit by its style.
+# `benchmarks/hybrid_retriever.py fit` prints these. Each compares a passage with the query, so that nothing here can
+# learn to tell an edit by its style.
 WEIGHTS = {
-    "question's words": 0.95,
-    "question's words in the scene": 0.41,
-    "question's words in the chapter": 0.35,
-    "question's meaning nearby": 0.19,
-    "option's words": 1.06,
-    "option's meaning": 0.1,
-    "all options' meaning": 0.36,
-    "length": -1.1,
+    "question's words": 0.76,
+    "question's words in the scene": 0.55,
+    "question's words in the chapter": 0.81,
+    "the last two, if it describes somebody": -0.46,
+    "names whom it describes": 0.77,
+    "option's words": 1.21,
 }
 # Of the best passages, this share is `learned`'s.
 LITERAL_SHARE = 0.4
 
 # In passages, to either side.
-_NEARBY, _SCENE, _CHAPTER = 3, 4, 15
+_BESIDE, _SCENE, _CHAPTER = 1, 4, 15
+# Turns the standard scores of a description's matches into logits.
+_DESCRIPTION_WEIGHT = 2.5
 # A word counts no more for being the query's very word than for being close to it in meaning.
 _MOST_SIMILARITY = 0.45
 _BATCH_TOKENS, _MOST_TOKENS = 1024, 512
@@ -57,9 +59,9 @@ Encode = Callable[[Sequence[str]], list[Encoded]]
 
 
 class Hybrid(Retriever):
-    default_model = "sentence-transformers/all-MiniLM-L6-v2"
+    default_model = "sentence-transformers/all-mpnet-base-v2"
 
-    def __init__(self, settings: RetrievalSettings, dtype: str = "float32") -> None:
+    def __init__(self, settings: RetrievalSettings, dtype: str = "auto") -> None:
         super().__init__(settings)
         checkpoint = find_checkpoint(str(settings.retriever_model), None, settings.trust_remote_code)
         self._literal, encode = Learned(), TokenEncoder(checkpoint, settings.device, dtype)
@@ -84,7 +86,7 @@ class MeaningIndex:
     def __init__(self, passages: Sequence[str], encode: Encode) -> None:
         self._encode, encoded = encode, encode(passages)
         self._means = unit_length(np.array([each.mean for each in encoded]))
-        self._lengths = np.log1p([len(passage.split()) for passage in passages])
+        self._cast = CastIndex(passages)
         self._starts = np.cumsum([0, *(len(each.ids) for each in encoded[:-1])])
         self._ids = np.concatenate([each.ids for each in encoded])
         words = np.concatenate([each.vectors for each in encoded])
@@ -100,20 +102,26 @@ class MeaningIndex:
         """Options × passages × WEIGHTS. A query with no options has one row."""
         asked, *offered = self._encode([query.question, *query.options])
         worth, nearest = self._matches(asked)
-        question = [
-            worth @ np.minimum(nearest, _MOST_SIMILARITY),
-            *(worth @ maximum_filter1d(nearest, 2 * reach + 1) for reach in (_SCENE, _CHAPTER)),
-            uniform_filter1d(self._means @ asked.mean, 2 * _NEARBY + 1),
-        ]
-        words = meanings = np.zeros((1, len(self._means)))
+        own = _standardised(worth @ np.minimum(nearest, _MOST_SIMILARITY))
+        scene, chapter = (_standardised(worth @ _within(reach, nearest)) for reach in (_SCENE, _CHAPTER))
+        options = around_description = described = np.zeros((1, len(own)))
+        if description := description_in(query.question):
+            # What a description tells of is usually far from the answer.
+            around_description = scene + chapter
+            described = self._cast.about(description, self._logits(description.text), query.question)
         if offered:
             # A word of every option tells none from another.
             shared = set.intersection(*(set(each.ids.tolist()) for each in offered))
             matches = (self._matches(each, shared) for each in offered)
-            words = np.array([worth @ np.minimum(nearest, _MOST_SIMILARITY) for worth, nearest in matches])
-            meanings = unit_length(np.array([each.mean for each in offered])) @ self._means.T
-        compared = map(_standardised, [*question, words, meanings, meanings.mean(axis=0)])
-        return np.stack(np.broadcast_arrays(*compared, self._lengths), axis=-1)
+            options = np.array([worth @ np.minimum(nearest, _MOST_SIMILARITY) for worth, nearest in matches])
+        columns = own, scene, chapter, around_description, described, _standardised(options)
+        return np.stack(np.broadcast_arrays(*columns), axis=-1)
+
+    def _logits(self, description: str) -> np.ndarray:
+        [text] = self._encode([description])
+        worth, nearest = self._matches(text)
+        scores = [worth @ _within(_BESIDE, nearest), self._means @ text.mean]
+        return _DESCRIPTION_WEIGHT * _standardised(np.array(scores)).sum(axis=0)
 
     def _matches(self, text: Encoded, without: set[int] | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Each word's share of the text by its rarity, and its similarity to the nearest word of each passage."""
@@ -123,6 +131,10 @@ class MeaningIndex:
         rarity = np.log((passages + 1) / (np.minimum(uses, passages) + 1)) + 0.5
         similarities = unit_length(vectors - self._centre) @ self._words.T
         return rarity / rarity.sum(), np.maximum.reduceat(similarities, self._starts, axis=1).clip(min=0)
+
+
+def _within(reach: int, similarities: np.ndarray) -> np.ndarray:
+    return maximum_filter1d(similarities, 2 * reach + 1)
 
 
 def _standardised(scores: np.ndarray) -> np.ndarray:
@@ -172,5 +184,7 @@ class TokenEncoder:
     def _network(self) -> Any:
         from transformers import AutoModel
 
-        network = self._checkpoint.load(AutoModel, dtype=self._dtype)
-        return network.to(torch_device(self._device)).eval().requires_grad_(False)
+        device = torch_device(self._device)
+        quickest = "bfloat16" if has_bfloat16(device.type) else "float32"
+        network = self._checkpoint.load(AutoModel, dtype=quickest if self._dtype == "auto" else self._dtype)
+        return network.to(device).eval().requires_grad_(False)

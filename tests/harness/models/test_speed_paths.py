@@ -11,12 +11,13 @@ import torch
 import transformers
 
 from harness import run_evaluation
-from harness.models import cpu_attention, cpu_kernels
+from harness.models import cpu_attention, cpu_kernels, loading
 from harness.models.cpu_kernels import tune_for_cpu
 from harness.questions import Question
 from harness.scorers import make_scorer
 from harness.scorers.pairs import finish_first_token_only
 from harness.settings import ModelSettings
+from harness.systems import hub
 from qa_corpus.checkpoints import find_checkpoint
 from tests.support import predictions
 from tests.tiny_models import load_scorer
@@ -138,6 +139,30 @@ def test_the_user_is_told_once_of_a_slow_type_or_a_faster_one(tiny, monkeypatch,
             make_scorer("nli", find_checkpoint(tiny("nli")), ModelSettings(device="cpu", dtype=dtype))
     said = [record.message for record in caplog.records if record.name == cpu_kernels.__name__]
     assert [advice in each for each in said] == [True] * bool(advice)
+
+
+@pytest.mark.parametrize(
+    ("kind", "is_wide", "is_quick", "asked", "used"),
+    [
+        ("llama", True, True, "auto", "bfloat16"),
+        ("t5", True, True, "auto", "bfloat16"),
+        ("llama", False, True, "auto", "float32"),
+        ("llama", True, False, "auto", "float32"),
+        ("llama", True, True, "float32", "float32"),
+        ("nli", True, True, "auto", "float32"),
+    ],
+)
+def test_auto_is_bfloat16_for_a_wide_language_model_on_a_cpu_that_has_it(
+    tiny, sample_build, monkeypatch, kind, is_wide, is_quick, asked, used
+):
+    monkeypatch.setattr(hub, "has_bfloat16", lambda _: is_quick)
+    for name in ["_NARROWEST_SEQ2SEQ", "_NARROWEST_CAUSAL"] * is_wide:
+        monkeypatch.setattr(loading, name, 1)
+    flags = {"data": sample_build, "limit": 1, "device": "cpu"}
+    chosen = run_evaluation(tiny(kind), dtype=asked, out="chosen", **flags)
+    named = run_evaluation(tiny(kind), dtype=used, out="named", **flags)
+    assert (chosen["settings"]["dtype"], chosen["run_key"]) == (used, named["run_key"])
+    assert scores_of(chosen).tolist() == scores_of(named).tolist()
 
 
 @pytest.mark.parametrize("family", ["bert", "roberta", "xlm-roberta", "electra", "deberta-v2"])

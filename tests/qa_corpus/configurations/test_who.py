@@ -5,12 +5,12 @@ from hypothesis import strategies as st
 import gutenberg_qa
 from qa_corpus import InputError
 from qa_corpus.characters import Character, find_cast
-from qa_corpus.characters.who_questions import BookPassages, Unmatched, character_named, generate_questions
 from qa_corpus.english.text import sentences
 from qa_corpus.retrieval.lexical import Bm25F
 from qa_corpus.retrieval.retrievers import make_retriever
 from qa_corpus.retrieval.settings import RetrievalSettings
 from qa_corpus.sources import read_source
+from qa_corpus.who_questions import BookPassages, Unmatched, character_named, generate_questions
 from tests.casts import DEEDS, TEXT, write_novel, write_questions
 from tests.support import read_json, section, write, write_sections
 
@@ -159,7 +159,7 @@ def test_a_ner_model_decides_who_is_a_person(tiny):
     import torch
     from transformers import AutoModelForTokenClassification, AutoTokenizer
 
-    from qa_corpus.characters.who_questions import Tagger
+    from qa_corpus.who_questions import Tagger
 
     network = AutoModelForTokenClassification.from_pretrained(tiny("encoder"), id2label={0: "B-LOC", 1: "B-PER"})
     for folder, bias in {"places": [99.0, 0.0], "people": [0.0, 99.0]}.items():

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from qa_corpus.retrieval.descriptions import description_in
 from qa_corpus.retrieval.hybrid import Encoded, MeaningIndex, in_turns
 from qa_corpus.retrieval.retrievers import make_retriever
 from qa_corpus.retrieval.selection import best_first
@@ -29,6 +30,31 @@ def test_a_paraphrased_option_is_found_beside_the_questions_subject():
     evidence = MeaningIndex(passages, encode).evidence(Query("sailor hobby", ("bees", "flowers")))
     assert np.unravel_index(evidence.argmax(), evidence.shape) == (1, 41)
     assert evidence[0, 20] > np.delete(evidence[0], [20, 41]).max()
+
+
+@pytest.mark.parametrize(
+    ("question", "text", "gender"),
+    [
+        ("What pet has the old woman who cuts the rope?", "the woman who cuts the rope?", "female"),
+        ("Where is the wife of the man born whose boat sinks?", "the man whose boat sinks?", "male"),
+        ("What is sold by the chandler, whom nobody trusts?", "the person whom nobody trusts?", None),
+    ],
+)
+def test_a_description_is_a_relative_clause_with_its_noun(question, text, gender):
+    assert description_in(question) == (text, gender)
+
+
+@pytest.mark.parametrize("question", ["Who cuts the rope?", "To whom does Anders write?", "Is the whole crew lost?"])
+def test_a_question_word_describes_nobody(question):
+    assert description_in(question) is None
+
+
+@pytest.mark.parametrize(("culprit", "other", "option"), [("Anders", "Tobin", 0), ("Tobin", "Anders", 1)])
+def test_the_passage_about_the_one_described_outranks_its_decoy(culprit, other, option):
+    events = ["Mr. Anders keeps hives", "Mr. Tobin keeps dahlias", f"Mr. {other} sleeps", f"Mr. {culprit} cuts rope"]
+    passages = [passage for place, event in enumerate(events) for passage in [event, *FILLER[place::4], *FILLER[:20]]]
+    evidence = MeaningIndex(passages, encode).evidence(Query("what keeps the man who cuts rope", ("bees", "flowers")))
+    assert np.unravel_index(evidence.argmax(), evidence.shape) == (option, passages.index(events[option]))
 
 
 def test_the_two_rankings_take_turns():
