@@ -89,10 +89,12 @@ class MeaningIndex:
         self._cast = CastIndex(passages)
         self._starts = np.cumsum([0, *(len(each.ids) for each in encoded[:-1])])
         self._ids = np.concatenate([each.ids for each in encoded])
-        words = np.concatenate([each.vectors for each in encoded])
+        self._words = np.concatenate([each.vectors for each in encoded])
         # What all of a book's words have in common tells no passage from another.
-        self._centre = words.mean(axis=0)
-        self._words = unit_length(words - self._centre)
+        self._centre = self._words.mean(axis=0)
+        # A passage at a time, since a long novel's vectors take a gigabyte.
+        for words in np.split(self._words, self._starts[1:]):
+            words[:] = unit_length(words - self._centre)
 
     def evidence(self, query: Query) -> np.ndarray:
         """Logits, with a row for each option and a column for each passage."""
