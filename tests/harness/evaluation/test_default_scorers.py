@@ -13,7 +13,7 @@ from tests.support import predictions, section, write, write_sections
 
 # The scorer for questions with options or pairs, and for questions in words. None is a refusal.
 DEFAULTS = {
-    "llama": ("likelihood", "generate"),
+    "llama": ("letters", "generate"),
     "t5": ("letters", "generate"),
     "encoder": ("choice", "span"),
     "choice": ("choice", None),

@@ -125,7 +125,7 @@ def test_pairs_are_taught_as_yes_or_no_in_the_chat_template_and_are_recognised_l
         return {"premise": "her", "hypothesis": word, "label": int(word != "door")}
 
     write_splits(row, ("train", "validation"))
-    run_training(tiny("llama"), out="model", max_steps=1, **FAST)
+    run_training(tiny("llama"), scorer="likelihood", out="model", max_steps=1, **FAST)
     asked = '<s>user\nher\n\nQuestion: Is this true, going by the text? "{}"</s><s>assistantAnswer:'
     assert decoded("model", taught) == {(asked.format("door"), " Yes"), (asked.format("the"), " No")}
     assert evaluated("model", limit=4)["training_overlap"] == {"works": 0, "questions": 4}
@@ -135,7 +135,7 @@ def test_a_long_context_is_shortened_as_in_evaluation(tiny, taught):
     filler = "The rain fell on the town. " * 60
     row = {"context": f"{filler}Mara hid the key. {filler}", "question": "Who hid the key?", "label": 0}
     write_splits(lambda _: row | {"options": ["Mara", "Tobias"]}, ("train", "validation"))
-    run_training(tiny("llama"), out="model", limit=2, epochs=1, max_length=200, **FAST)
+    run_training(tiny("llama"), scorer="likelihood", out="model", limit=2, epochs=1, max_length=200, **FAST)
     scorer = scorer_of(tiny("llama"), max_length=200)
     shown, cut = fitted_once(Question("", row["context"], row["question"], ("Mara", "Tobias")), scorer, "retrieve")
     assert (cut, taught[0][0]) == (True, scorer.request(shown).prompt)
