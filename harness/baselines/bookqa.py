@@ -23,15 +23,8 @@ from harness.outputs import Answer, Capabilities
 from harness.questions import Question
 from harness.scorers.protocol import Scorer
 from harness.settings import ModelSettings
-from harness.tasks.cast import (
-    Aliases,
-    CastQuestion,
-    Mention,
-    find_characters,
-    require_cast,
-    sentences_with_characters,
-    without_mentions,
-)
+from harness.tasks.cast import CastQuestion, require_cast, sentences_with_characters, without_mentions
+from qa_corpus.characters.aliases import Aliases, Mention, find_characters
 from qa_corpus.checkpoints import Checkpoint, torch_device
 from qa_corpus.support.errors import InputError
 from qa_corpus.support.storage import read_versioned_json, write_json

@@ -13,7 +13,8 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding_bag
 
 from harness.models.batching import padded
-from harness.tasks.cast import CastQuestion, Mention, find_characters, sentences_with_characters, without_mentions
+from harness.tasks.cast import CastQuestion, sentences_with_characters, without_mentions
+from qa_corpus.characters.aliases import Mention, find_characters
 from qa_corpus.english.text import plain_words
 from qa_corpus.retrieval.terms import term_of
 

@@ -10,7 +10,8 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from harness.tasks.cast import Aliases, CastQuestion, find_characters
+from harness.tasks.cast import CastQuestion
+from qa_corpus.characters.aliases import Aliases, find_characters
 from qa_corpus.english.text import fold_accents
 from qa_corpus.retrieval.terms import term_of
 

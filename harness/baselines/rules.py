@@ -10,8 +10,9 @@ from harness.baselines.matching import window_answer, window_score
 from harness.outputs import Answer, Capabilities
 from harness.questions import Question
 from harness.scorers.protocol import Scorer
-from harness.tasks.cast import find_characters, require_cast
+from harness.tasks.cast import require_cast
 from harness.tasks.shortlist import prior
+from qa_corpus.characters.aliases import find_characters
 from qa_corpus.english.text import sentences, word_spans
 from qa_corpus.retrieval.lexical import stems
 from qa_corpus.support.storage import hash_fraction, hash_value

@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from harness.baselines.mentions import MentionIndex, book_of, terms_in
-from harness.tasks.cast import Aliases, CastQuestion, find_characters
+from harness.tasks.cast import CastQuestion
 from harness.tasks.shortlist import presence_in_context
+from qa_corpus.characters.aliases import Aliases, find_characters
 from qa_corpus.characters.names import parse_name
 from qa_corpus.english.lexicon import PERSON_NOUNS
 

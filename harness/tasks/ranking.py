@@ -10,12 +10,13 @@ from harness.outputs import Answer, Capabilities
 from harness.questions import Example, Key, Question
 from harness.settings import TaskSettings
 from harness.tasks.breakdown import mean_metric
-from harness.tasks.cast import Aliases, CastQuestion, find_characters, require_cast
+from harness.tasks.cast import CastQuestion, require_cast
 from harness.tasks.predictions import UNANSWERED, Prediction, prediction_of
 from harness.tasks.protocol import Task
 from harness.tasks.rows import Rows, keyed_examples, sample_over_works, without_context
 from harness.tasks.shortlist import SHORTLIST, SHORTLISTED, for_all_options, shortlisted
 from harness.tasks.ties import TieOrder, count_ties
+from qa_corpus.characters.aliases import Aliases, find_characters
 from qa_corpus.records import PARAGRAPH_BREAK
 from qa_corpus.retrieval.book_text import GAP
 from qa_corpus.support.errors import InputError

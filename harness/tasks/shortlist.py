@@ -10,7 +10,8 @@ from scipy.special import log_softmax
 
 from harness.outputs import Answer
 from harness.questions import Question
-from harness.tasks.cast import CastQuestion, find_characters
+from harness.tasks.cast import CastQuestion
+from qa_corpus.characters.aliases import find_characters
 from qa_corpus.english.text import plain_words, sentences
 from qa_corpus.records import PARAGRAPH_BREAK
 from qa_corpus.retrieval.terms import term_of

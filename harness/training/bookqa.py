@@ -15,7 +15,7 @@ from harness.models.loading import LoadedModel
 from harness.questions import Example
 from harness.runs.training_record import RECORD_NAME, Record, read_record
 from harness.settings import flag_of
-from harness.tasks.cast import CastQuestion, books_hash, find_characters, require_cast
+from harness.tasks.cast import CastQuestion, books_hash, require_cast
 from harness.tasks.ranking import ranking_examples
 from harness.tasks.rows import Rows, open_rows, sample_over_works
 from harness.training.data import Item, TrainingData, guessing_loss, require_training_split, titles_of
@@ -23,6 +23,7 @@ from harness.training.job import Job, Saver
 from harness.training.settings import TrainingRequest, TrainingSettings
 from harness.training.trainer import TrainingMonitor, train, trainer_arguments
 from qa_corpus.characters import Cast, Character
+from qa_corpus.characters.aliases import find_characters
 from qa_corpus.english.text import Span
 from qa_corpus.support.errors import InputError
 from qa_corpus.support.intervals import mean_interval

@@ -14,6 +14,7 @@ from scipy.ndimage import maximum_filter1d
 from scipy.special import softmax
 
 from qa_corpus.characters import find_cast
+from qa_corpus.characters.aliases import find_characters
 from qa_corpus.english.lexicon import PERSON_NOUNS, Gender
 from qa_corpus.english.text import plain_words
 from qa_corpus.records import PARAGRAPH_BREAK
@@ -57,10 +58,10 @@ class CastIndex:
     def about(self, description: Description, matches: np.ndarray, question: str) -> np.ndarray:
         """How much each passage is about the one described. `matches` are the passages' logits for the description."""
         odds = (self._present @ softmax(matches) + _SMOOTHING) / (self._present.mean(axis=1) + _SMOOTHING)
+        # A question does not name the one whom it describes.
+        for mention in find_characters(question, tuple(character.aliases for character in self._cast)):
+            odds[mention.option] = 0
         for place, character in enumerate(self._cast):
-            # A question does not name the one whom it describes.
-            if any(alias in question for alias in character.aliases):
-                odds[place] = 0
-            elif description.gender and character.gender:
+            if description.gender and character.gender:
                 odds[place] *= np.e if character.gender == description.gender else 1 / np.e
         return np.log1p(odds @ self._subjects)

@@ -84,9 +84,8 @@ class MeaningIndex:
     """The vectors of one text's passages, which are in reading order, and of their words."""
 
     def __init__(self, passages: Sequence[str], encode: Encode) -> None:
-        self._encode, encoded = encode, encode(passages)
+        self._passages, self._encode, encoded = passages, encode, encode(passages)
         self._means = unit_length(np.array([each.mean for each in encoded]))
-        self._cast = CastIndex(passages)
         self._starts = np.cumsum([0, *(len(each.ids) for each in encoded[:-1])])
         self._ids = np.concatenate([each.ids for each in encoded])
         self._words = np.concatenate([each.vectors for each in encoded])
@@ -95,6 +94,10 @@ class MeaningIndex:
         # A passage at a time, since a long novel's vectors take a gigabyte.
         for words in np.split(self._words, self._starts[1:]):
             words[:] = unit_length(words - self._centre)
+
+    @cached_property
+    def _cast(self) -> CastIndex:
+        return CastIndex(self._passages)
 
     def evidence(self, query: Query) -> np.ndarray:
         """Logits, with a row for each option and a column for each passage."""

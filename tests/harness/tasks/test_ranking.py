@@ -13,11 +13,12 @@ from harness.endpoints.scoring import EndpointScorer
 from harness.outputs import Answer
 from harness.runs.comparison import compare_runs
 from harness.scorers.prompting import LettersScorer
-from harness.tasks.cast import CastQuestion, find_characters
+from harness.tasks.cast import CastQuestion
 from harness.tasks.predictions import Prediction
 from harness.tasks.ranking import RankingTask, rank_of
 from harness.tasks.shortlist import SHORTLIST, for_all_options, prior, shortlisted
 from qa_corpus import InputError
+from qa_corpus.characters.aliases import find_characters
 from tests.casts import write_questions
 from tests.loopback import says
 from tests.support import predictions

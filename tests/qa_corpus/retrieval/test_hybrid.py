@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from qa_corpus.retrieval.descriptions import description_in
+from qa_corpus.retrieval.descriptions import CastIndex, description_in
 from qa_corpus.retrieval.hybrid import Encoded, MeaningIndex, in_turns
 from qa_corpus.retrieval.retrievers import make_retriever
 from qa_corpus.retrieval.selection import best_first
@@ -55,6 +55,14 @@ def test_the_passage_about_the_one_described_outranks_its_decoy(culprit, other, 
     passages = [passage for place, event in enumerate(events) for passage in [event, *FILLER[place::4], *FILLER[:20]]]
     evidence = MeaningIndex(passages, encode).evidence(Query("what keeps the man who cuts rope", ("bees", "flowers")))
     assert np.unravel_index(evidence.argmax(), evidence.shape) == (option, passages.index(events[option]))
+
+
+@pytest.mark.parametrize(("named", "is_ruled_out"), [("Ann", True), ("Ann’s aunt", True), ("Annie", False)])
+def test_only_a_whole_name_in_the_question_rules_its_bearer_out(named, is_ruled_out):
+    passages = ["Then Ann said that she would cut it.", *FILLER, "Then Annie said that she slept."]
+    question = f"What does the one who cuts it give to {named}?"
+    about = CastIndex(passages).about(description_in(question), -np.arange(len(passages), dtype=float), question)
+    assert (about[0] == 0) == is_ruled_out
 
 
 def test_the_two_rankings_take_turns():
