@@ -12,6 +12,9 @@ from functools import cache
 import torch
 from torch.nn.functional import pad
 
+from harness.models.cpu_kernels import onednn_has, onednn_linear
+from qa_corpus.checkpoints import has_bfloat16
+
 # float32 keeps exponents down to -87, and under -14 it cannot tell a sigmoid from an exponential.
 _HEADROOM, _HIGHEST_LOGIT = 45.0, -14.0
 # The weights of one block stay in the processor's cache.
@@ -27,10 +30,9 @@ def suits_blocks(query: torch.Tensor, key: torch.Tensor) -> bool:
 @cache
 def _quick_types() -> set[torch.dtype]:
     """With AMX, torch's kernel uses oneDNN already."""
-    has_avx512 = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
-    if not has_avx512 or torch.cpu._is_amx_tile_supported():
+    if not onednn_has("AVX512") or torch.cpu._is_amx_tile_supported():
         return set()
-    return {torch.float32, torch.bfloat16} if torch.cpu._is_avx512_bf16_supported() else {torch.float32}
+    return {torch.float32, torch.bfloat16} if has_bfloat16("cpu") else {torch.float32}
 
 
 def attend_in_blocks(
@@ -49,13 +51,9 @@ def attend_in_blocks(
     by_head = (each.flatten(0, 1) for each in (query, key, value, sums))
     for queries, keys, values, own_sums in zip(*by_head, strict=True):
         for some_keys, some_values in zip(keys.split(size), values.split(size), strict=True):
-            weights = _product(queries, pad(some_keys, (0, 2), value=1.0), "sigmoid")
-            own_sums += _product(weights, pad(some_values, (0, 1), value=1.0).T, "none")
+            weights = onednn_linear(queries, pad(some_keys, (0, 2), value=1.0), activation="sigmoid")
+            own_sums += onednn_linear(weights, pad(some_values, (0, 1), value=1.0).T)
     totals = sums[..., -1:].clamp_min(torch.finfo(sums.dtype).tiny)
     if totals.max() > math.exp(_HIGHEST_LOGIT):
         return None
     return sums[..., :-1] / totals, (totals.log() + reference)[..., 0]
-
-
-def _product(rows: torch.Tensor, columns: torch.Tensor, activation: str) -> torch.Tensor:
-    return torch.ops.mkldnn._linear_pointwise(rows, columns, None, activation, [], "")

@@ -28,11 +28,19 @@ _INPUT_MOST, _INPUT_ZERO = 127, 128
 _WEIGHT_MOST = 63
 
 
+def onednn_has(instructions: str) -> bool:
+    """`AVX` stands for AVX2 and AVX-512."""
+    return torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith(instructions)
+
+
+def onednn_linear(
+    inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None, activation: str = "none"
+) -> torch.Tensor:
+    return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, activation, [], "")
+
+
 def tune_for_cpu(network: Any, int8: bool) -> None:
-    has_onednn = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
-    # With AVX2 alone, MKL is the quicker.
-    has_avx512 = has_onednn and torch.backends.cpu.get_cpu_capability() == "AVX512"
-    if int8 and not has_onednn:
+    if int8 and not onednn_has("AVX"):
         raise InputError("--dtype int8 needs an x86 processor with AVX2. Use --dtype float32.")
     fuse_gelu(network)
     _replace_deberta_attention(network)
@@ -45,7 +53,8 @@ def tune_for_cpu(network: Any, int8: bool) -> None:
             # The stack's layers are numbered. The rest are the head, where rounding would reach the score directly.
             if int8 and any(part.isdigit() for part in path) and not delicate & set(path) and layer not in folded:
                 network.set_submodule(name, _Int8Linear(layer))
-            elif has_avx512 and type(layer) is nn.Linear:
+            # With AVX2 alone, MKL is the quicker.
+            elif type(layer) is nn.Linear and onednn_has("AVX512"):
                 layer.__class__ = _OneDnnLinear
 
 
@@ -62,7 +71,7 @@ class _OneDnnLinear(nn.Linear):
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         if inputs.numel() < _FEWEST_ROWS * self.in_features:
             return super().forward(inputs)
-        return torch.ops.mkldnn._linear_pointwise(inputs, self.weight, self.bias, "none", [], "")
+        return onednn_linear(inputs, self.weight, self.bias)
 
 
 class _Int8Linear(nn.Module):

@@ -29,10 +29,6 @@ class InMemory(Checkpoint):
     def file(self, name: str) -> None:
         return None
 
-    def load(self, auto_class: Any, **_: Any) -> Any:
-        """Only its tokenizer is asked for in this way."""
-        return self.tokenizer
-
     def as_loaded_by(self, auto_class: Any) -> Any:
         wanted = auto_class._model_mapping.get(type(self._unwrapped.config), None)
         if wanted and not isinstance(self._unwrapped, wanted):

@@ -180,7 +180,7 @@ def _quantisation(config: Any) -> Any:
 
 
 def load_tokenizer(checkpoint: Checkpoint) -> Any:
-    tokenizer = checkpoint.load(AutoTokenizer)
+    tokenizer = checkpoint.tokenizer if isinstance(checkpoint, InMemory) else checkpoint.load(AutoTokenizer)
     # Given no vocabulary file, transformers makes a tokenizer that reads every word as unknown.
     if not set(tokenizer.encode("the a", add_special_tokens=False)) - set(tokenizer.all_special_ids):
         raise InputError(f"{checkpoint.name} has no usable tokenizer. Save the tokenizer into the model's folder.")

@@ -260,13 +260,14 @@ def _attention(
     if not prefix or (length == 1 and attention_mask is None):
         return sdpa_attention_forward(module, query, key, value, attention_mask, **options)
     scale, groups = options.get("scaling"), heads // key.shape[1]
-    last_keys, last_values = (each[:, :, prefix:].repeat_interleave(groups, dim=1) for each in (key, value))
-    late, late_total = _attend(query, last_keys, last_values, scale, attention_mask is None, attention_mask)
+    late_keys, late_values = (each[:, :, prefix:].repeat_interleave(groups, dim=1) for each in (key, value))
+    late, late_total = _attend(query, late_keys, late_values, scale, attention_mask is None, attention_mask)
     # The query heads of one key head go together, as more queries.
-    query, key, value = query.reshape(rows, key.shape[1], groups * length, -1), key[:, :, :prefix], value[:, :, :prefix]
-    known = late_total.reshape(query.shape[:-1])
-    quickly = suits_blocks(query, key) and attend_in_blocks(query, key, value, scale, known)
-    early, early_total = quickly or _attend(query, key, value, scale)
+    grouped = query.reshape(rows, key.shape[1], groups * length, -1)
+    early_keys, early_values = key[:, :, :prefix], value[:, :, :prefix]
+    known = late_total.reshape(grouped.shape[:-1])
+    quickly = suits_blocks(grouped, early_keys) and attend_in_blocks(grouped, early_keys, early_values, scale, known)
+    early, early_total = quickly or _attend(grouped, early_keys, early_values, scale)
     share = (late_total - early_total.reshape(late_total.shape)).sigmoid()[..., None]
     merged = torch.lerp(early.reshape(late.shape).float(), late.float(), share)
     return merged.to(query.dtype).transpose(1, 2).contiguous(), None
