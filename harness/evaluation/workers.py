@@ -1,5 +1,6 @@
 """The processes that share one evaluation, when `accelerate launch` or `torchrun` starts several."""
 
+import atexit
 import os
 from collections.abc import Sequence
 from datetime import timedelta
@@ -22,6 +23,8 @@ class Workers:
 
             state = PartialState(cpu=torch_device(device).type == "cpu", timeout=_LONGEST_WAIT)
             self.count, self.index = state.num_processes, state.process_index
+            # Gloo's threads can abort a process that exits while its group is open.
+            atexit.register(state.destroy_process_group)
 
     @property
     def is_first(self) -> bool:
