@@ -3,7 +3,6 @@
 import atexit
 import inspect
 import logging
-import os
 import shutil
 import tempfile
 from collections.abc import Callable, Sequence
@@ -22,6 +21,7 @@ from transformers import (
 
 from harness.models.cpu_kernels import advise_on_dtype, tune_for_cpu
 from harness.models.in_memory import InMemory
+from harness.processes import has_several_processes
 from harness.settings import ModelSettings
 from qa_corpus.checkpoints import Adapter, Checkpoint, TooLargeError, has_head, torch_device
 from qa_corpus.english.text import count_words
@@ -239,7 +239,7 @@ def _placement_options(settings: ModelSettings) -> dict[str, Any]:
         # With its number: weights are read in other threads, where "cuda" is the first GPU and not this process's.
         return {"device_map": torch.empty(0, device=device).device}
     require_known("--device-map", settings.device_map, _DEVICE_MAPS)
-    if _has_several_processes():
+    if has_several_processes():
         raise InputError("--device-map spreads one copy of the model over the devices. Run it as a single process.")
     from accelerate.utils import get_max_memory
 
@@ -262,12 +262,8 @@ def _ways_to_fit(settings: ModelSettings, quantised: bool) -> str:
     if settings.device_map is None:
         count = 0 if device.type == "cpu" else torch.accelerator.device_count()
         places = f"your {count} GPUs" if count > 1 else "main memory and the disk"
-        alone = ", in a single process," if _has_several_processes() else ""
+        alone = ", in a single process," if has_several_processes() else ""
         ways.append(f"--device-map auto{alone} spreads it over {places}.")
     if settings.float_type == "float32" and not quantised:
         ways.append("--dtype bfloat16 halves its size.")
     return " ".join(ways)
-
-
-def _has_several_processes() -> bool:
-    return int(os.environ.get("WORLD_SIZE", "1")) > 1

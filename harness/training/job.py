@@ -12,6 +12,7 @@ from typing import Any
 from transformers.utils.logging import set_tqdm_hook
 
 from harness.models.loading import LoadedModel
+from harness.processes import process_group
 from harness.runs.folder import locked
 from harness.runs.training_record import Record, record_in, record_of, seen_in_training, write_record
 from harness.scorers.protocol import Scorer
@@ -19,7 +20,7 @@ from harness.tasks.rows import questions_hash, rows_hash, sample_over_works
 from harness.training.data import Item, TrainingData
 from harness.training.results import best_run, seed_outcome, summary, write_card
 from harness.training.settings import TrainingRequest, TrainingSettings
-from harness.training.trainer import processes, train
+from harness.training.trainer import train
 from qa_corpus.checkpoints import Checkpoint
 from qa_corpus.support.storage import hash_value
 
@@ -72,7 +73,7 @@ class Job:
                 logger.info("%s holds this run: the same model, data and settings. Nothing was trained.", self.folder)
                 return record
             # No process may start on a seed before all have read which seeds are done.
-            processes(self.settings).wait_for_everyone()
+            process_group(self.settings.device).wait_for_everyone()
             for seed in self.seeds[len(record.get("runs", [])) :]:
                 record = self._train_seed(seed, named | {"run_key": key} | record)
             return self._finish(record)
@@ -144,4 +145,4 @@ class Job:
         return write_record(self.folder, record) if self._is_first_process() else record
 
     def _is_first_process(self) -> bool:
-        return processes(self.settings).is_main_process
+        return process_group(self.settings.device).is_main_process

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from accelerate import PartialState
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 from transformers.trainer_utils import EvalLoopOutput
 
 from harness.models.loading import LoadedModel
+from harness.processes import process_group
 from harness.scorers.protocol import without_cudnn_attention
 from harness.tasks.metrics import ChoiceAccuracy, compute
 from harness.training.data import Item, TrainingData, guessing_accuracy
@@ -27,10 +27,6 @@ logger = logging.getLogger(__name__)
 _QUESTIONS_AT_ONCE = {"cpu": 2}
 _QUESTIONS_ON_AN_ACCELERATOR = 8
 _LOSS_POINTS = 200
-
-
-def processes(settings: TrainingSettings) -> Any:
-    return PartialState(cpu=torch_device(settings.device).type == "cpu")
 
 
 def trainer_arguments(data: TrainingData, settings: TrainingSettings, seed: int, checkpoints: Path) -> Any:
@@ -70,7 +66,9 @@ def trainer_arguments(data: TrainingData, settings: TrainingSettings, seed: int,
 
 def _divide_batch(settings: TrainingSettings, device: str) -> tuple[int, int]:
     """Questions on a device at once, and such pieces in a step. The step is the same on any number of devices."""
-    devices = max(processes(settings).num_processes, torch.cuda.device_count() if _one_process(settings, device) else 1)
+    processes = process_group(settings.device).num_processes
+    # Without a launcher, the Trainer spreads a batch over every GPU that it sees.
+    devices = torch.cuda.device_count() if device == "cuda" and processes == 1 else processes
     share, rest = divmod(settings.batch_size, devices * (settings.accumulate or 1))
     if rest:
         raise InputError(
@@ -82,11 +80,6 @@ def _divide_batch(settings: TrainingSettings, device: str) -> tuple[int, int]:
     most = _QUESTIONS_AT_ONCE.get(device, _QUESTIONS_ON_AN_ACCELERATOR)
     at_once = max(size for size in range(1, most + 1) if share % size == 0)
     return at_once, share // at_once
-
-
-def _one_process(settings: TrainingSettings, device: str) -> bool:
-    """Without a launcher, the Trainer spreads a batch over every GPU that it sees."""
-    return device == "cuda" and processes(settings).num_processes == 1
 
 
 class ScoringTrainer(Trainer):

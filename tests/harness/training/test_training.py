@@ -138,13 +138,18 @@ def test_several_seeds_give_mean_and_spread_and_the_best_is_the_model(tiny):
     assert (record["runs"][0]["steps"], record["n_validation"]) == (3, 24)
 
 
-def test_two_processes_train(tiny):
+def test_two_processes_train_and_close_their_group(tiny):
+    # The first function to be registered is the last to run.
+    at_exit = "lambda: open('group-is-open', 'a').write(f'{torch.distributed.is_initialized()} ')"
+    script = f"runpy.run_path({str(ROOT / 'harness/train.py')!r}, run_name='__main__')"
+    write("worker.py", f"import atexit, runpy, torch\natexit.register({at_exit})\n{script}")
     launch = [sys.executable, "-m", "torch.distributed.run", "--local-addr=127.0.0.1"]
     flags = ["--data=data", "--out=model", "--epochs=8", "--learning-rate=3e-3", "--device=cpu", "--json"]
-    command = [*launch, "--standalone", "--nproc-per-node=2", ROOT / "harness/train.py", tiny("encoder"), *flags]
+    command = [*launch, "--standalone", "--nproc-per-node=2", "worker.py", tiny("encoder"), *flags]
     record = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True, timeout=300).stdout)
     assert (record["runs"][0]["steps"], record["runs"][0]["accuracy"] > 0.85) == (48, True)
     assert Path("model/checkpoints/seed-0/checkpoint-48/rng_state_1.pth").exists()
+    assert Path("group-is-open").read_text() == "False False "
 
 
 def test_overlap_is_flagged_across_stages_and_titles(cli, tiny):
