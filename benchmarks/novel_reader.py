@@ -1,15 +1,18 @@
-"""Fits the one weight of `reader:novel`, and times the reader. `hybrid_retriever.py` fits its retriever."""
+"""Fits, fine-tunes and times `reader:novel`. `hybrid_retriever.py` fits its retriever."""
 
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import typer
+from datasets import Dataset, DatasetDict, concatenate_datasets
 from measuring import measure, processor
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 from who_ranker import development_questions
 
+import gutenberg_qa
+from harness import run_training
 from harness.settings import Settings
 from harness.systems import find_system
 from harness.systems.novel_reader import MOST_TOKENS, RECIPE, Candidates, NovelReader
@@ -45,6 +48,22 @@ def characters(literaryqa: Path, classics: Path, dtype: str = "auto") -> None:
         right = sum(np.argmax(parts @ own) == label for parts, label in rows)
         print(f"{name}: P@1 {right / len(asked):.3f} on {len(asked)} questions")
     print(f"character_weight: {weights[1] / weights[0]:.3f}")
+
+
+@app.command()
+def tune(out: Path, editions: int = 4) -> None:
+    """Train an adapter for the reader's model, on the evidence of the questions that need one passage."""
+    # A question has one id in every edition, and a dataset's rows each need their own.
+    train = concatenate_datasets([_one_passage_questions("train", edition) for edition in range(editions)])
+    train = train.map(lambda row: {"id": f"{row['id']}{row['edition']}"})
+    data = DatasetDict(train=train, validation=_one_passage_questions("validation", 0))
+    record = run_training(RECIPE.model, data=data, out=out, lora=16, epochs=1, max_length=512, learning_rate=3e-4)
+    print(f"{record['n_train']} examples, validation accuracy {record['accuracy_mean']:.3f}")
+
+
+def _one_passage_questions(split: str, edition: int) -> Dataset:
+    rows = gutenberg_qa.load("gutenberg_evidence", sources="novels", split=split, edition=edition)
+    return rows.filter(lambda row: row["kind"] in ("detail", "inference"))
 
 
 @app.command()
